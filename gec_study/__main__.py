@@ -1,0 +1,3 @@
+from gec_study.cli.main import main
+
+main()

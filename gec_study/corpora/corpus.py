@@ -1,0 +1,50 @@
+"""Sentences, their corrections and the edits between them.
+
+Text is always tokenised, with one space between tokens.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Unit = Literal["word", "char"]
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Replace source tokens `start:end` with any one of `corrections`; "" deletes them."""
+
+    start: int
+    end: int
+    corrections: tuple[str, ...]
+    type: str
+
+    @property
+    def correction(self) -> str:
+        return self.corrections[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """A source with one corrected text for each annotator.
+
+    `annotations` maps annotator ids to their edits, in file order, and is None for parallel text.
+    An annotator who changed nothing has no edits; one who did not annotate is absent.
+    `flawed` marks edits that overlap or leave the sentence, so that `references` cannot be trusted.
+    """
+
+    source: str
+    references: tuple[str, ...]
+    annotations: dict[int, tuple[Edit, ...]] | None = field(default=None, hash=False)
+    flawed: bool = False
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    sentences: tuple[Sentence, ...]
+    unit: Unit = "word"
+    language: str = "en"
+
+    @property
+    def sources(self) -> list[str]:
+        return [sentence.source for sentence in self.sentences]
