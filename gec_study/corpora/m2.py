@@ -1,0 +1,125 @@
+"""The M2 format: an `S` line with a source, then an `A` line for each edit."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from gec_study.corpora.corpus import Edit, Sentence
+from gec_study.corpora.edits import apply_edits
+from gec_study.corpora.lines import PathLike, normalise, stream_lines
+from gec_study.errors import GecStudyError, GecStudyWarning
+
+_EDIT_FORM = "A start end|||type|||correction|||REQUIRED|||-NONE-|||annotator"
+_FLAWS_SHOWN = 5
+
+
+@dataclass(slots=True)
+class _Block:
+    source: str
+    # For each annotator, the edits with their line numbers.
+    edits: dict[int, list[tuple[Edit, int]]] = field(default_factory=dict)
+
+
+def read_m2(path: PathLike) -> tuple[Sentence, ...]:
+    flaws: list[str] = []
+    sentences = tuple(_sentence(block, flaws) for block in _blocks(path))
+    if not sentences:
+        raise GecStudyError(f"{path} is empty. An M2 file has an 'S' line for each sentence.")
+    if flaws:
+        more = len(flaws) - _FLAWS_SHOWN
+        listed = "; ".join(flaws[:_FLAWS_SHOWN]) + (f"; and {more:,} more" if more > 0 else "")
+        warnings.warn(
+            f"{path}: {listed}. Such edits are scored as the official scorers score them, "
+            "and training skips their sentences.",
+            GecStudyWarning,
+            stacklevel=2,
+        )
+    return sentences
+
+
+def format_m2(sentences: Iterable[Sentence]) -> str:
+    lines = []
+    for sentence in sentences:
+        if sentence.annotations is None:
+            raise GecStudyError(
+                "Parallel text has no edits to write as M2. Run `gec-study annotate` on it first."
+            )
+        lines.append(f"S {sentence.source}")
+        for annotator, edits in sentence.annotations.items():
+            for edit in edits or [Edit(-1, -1, ("-NONE-",), "noop")]:
+                span = f"A {edit.start} {edit.end}"
+                fields = (span, edit.type, _correction_field(edit), "REQUIRED", "-NONE-")
+                lines.append("|||".join((*fields, str(annotator))))
+        lines.append("")
+    return "".join(line + "\n" for line in lines)
+
+
+def _correction_field(edit: Edit) -> str:
+    if len(edit.corrections) == 1:
+        return edit.correction
+    return "||".join(correction or "-NONE-" for correction in edit.corrections)
+
+
+def _blocks(path: PathLike) -> Iterator[_Block]:
+    block = None
+    for number, line in enumerate(stream_lines(path), 1):
+        tag, *rest = line.split(maxsplit=1) or [""]
+        text = rest[0] if rest else ""
+        if tag == "S":
+            if block:
+                yield block
+            block = _Block(normalise(text, path, number))
+        elif tag == "A" and block:
+            annotator, edit = _edit(text, path, number)
+            listed = block.edits.setdefault(annotator, [])
+            if edit:
+                listed.append((edit, number))
+        elif tag and not (block and _is_corrected_text(tag)):
+            expected = "an 'S' or 'A' line" if block else "an 'S' line"
+            raise GecStudyError(
+                f"{path}, line {number}: expected {expected} of M2, found {line[:60]!r}. "
+                "Mend the line, or give the file as parallel text if it is not M2."
+            )
+    if block:
+        yield block
+
+
+def _is_corrected_text(tag: str) -> bool:
+    """Character-level M2 repeats each reference on a line tagged like `T0-A0`."""
+    return tag == "T" or (tag[0] == "T" and tag[1].isdigit())
+
+
+def _edit(text: str, path: PathLike, number: int) -> tuple[int, Edit | None]:
+    try:
+        # From both ends, so that a correction may itself be a bar.
+        span, kind, rest = text.split("|||", 2)
+        correction, _, _, annotator_id = rest.rsplit("|||", 3)
+        start, end = map(int, span.split())
+        annotator = int(annotator_id)
+    except ValueError:
+        raise GecStudyError(
+            f"{path}, line {number}: malformed edit {'A ' + text[:80]!r}. "
+            f"Write it as '{_EDIT_FORM}', with whole numbers for start, end and annotator."
+        ) from None
+    kind = kind.strip()
+    if kind == "noop" or start == end == -1:
+        return annotator, None
+    choices = [normalise(choice, path, number) for choice in correction.split("||")]
+    corrections = tuple(["" if choice == "-NONE-" else choice for choice in choices])
+    return annotator, Edit(start, end, corrections, kind)
+
+
+def _sentence(block: _Block, flaws: list[str]) -> Sentence:
+    tokens = block.source.split()
+    annotations: dict[int, tuple[Edit, ...]] = {}
+    references = []
+    flaws_before = len(flaws)
+    for annotator, listed in (block.edits or {0: []}).items():
+        annotations[annotator] = edits = tuple([edit for edit, _ in listed])
+        reference, left_out = apply_edits(tokens, edits)
+        references.append(reference)
+        for edit in left_out:
+            inside = 0 <= edit.start <= edit.end <= len(tokens)
+            problem = "overlaps another" if inside else "lies outside its sentence"
+            flaws.append(f"line {dict(listed)[edit]}: edit {edit.start} {edit.end} {problem}")
+    return Sentence(block.source, tuple(references), annotations, len(flaws) > flaws_before)

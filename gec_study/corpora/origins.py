@@ -1,0 +1,151 @@
+"""Where a data set's sentences come from: files, the generator, or other data sets."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import Literal, Protocol
+
+from gec_study.corpora.corpus import Sentence, Unit
+from gec_study.corpora.formats import format_of, read_files
+from gec_study.corpora.practice import practice_sentences
+from gec_study.errors import GecStudyError
+
+Take = Literal["sample", "held-out", "rest"]
+
+
+class Origin(Protocol):
+    def missing(self) -> list[str]: ...
+    def has_references(self) -> bool: ...
+    def fingerprint(self) -> object:
+        """JSON data that changes whenever the sentences would, and names no path."""
+
+    def read(self) -> tuple[Sentence, ...]: ...
+    def stream_sources(self) -> Iterator[str]: ...
+
+
+@dataclass(frozen=True)
+class Files:
+    """`if_missing` is a message with a place for the path. No `format` means: look at the file."""
+
+    paths: tuple[Path, ...]
+    unit: Unit
+    format: str | None = None
+    if_missing: str = "{} does not exist. Check the path."
+
+    def missing(self) -> list[str]:
+        absent = [str(path) for path in self.paths if not path.exists()]
+        return [self.if_missing.format(absent[0])] if absent else []
+
+    def has_references(self) -> bool:
+        if len(self.paths) > 1 or (self.format is None and self.missing()):
+            return True
+        return self._format() not in ("parallel", "raw")
+
+    def fingerprint(self) -> object:
+        return [self._format(), [_content_hash(path) for path in self.paths]]
+
+    def read(self) -> tuple[Sentence, ...]:
+        return read_files(self.paths, self._format(), self.unit)
+
+    def stream_sources(self) -> Iterator[str]:
+        return (sentence.source for sentence in self.read())
+
+    def _format(self) -> str:
+        return self.format or format_of(self.paths)
+
+
+@dataclass(frozen=True)
+class Practice:
+    part: str
+
+    def missing(self) -> list[str]:
+        return []
+
+    def has_references(self) -> bool:
+        return self.part != "seed"
+
+    def fingerprint(self) -> object:
+        return _practice_hash(self.part)
+
+    def read(self) -> tuple[Sentence, ...]:
+        return practice_sentences(self.part)
+
+    def stream_sources(self) -> Iterator[str]:
+        return (sentence.source for sentence in self.read())
+
+
+@dataclass(frozen=True)
+class Joined:
+    parts: tuple[Origin, ...]
+
+    def missing(self) -> list[str]:
+        return list(dict.fromkeys(message for part in self.parts for message in part.missing()))
+
+    def has_references(self) -> bool:
+        return all(part.has_references() for part in self.parts)
+
+    def fingerprint(self) -> object:
+        return ["joined", [part.fingerprint() for part in self.parts]]
+
+    def read(self) -> tuple[Sentence, ...]:
+        return tuple(sentence for part in self.parts for sentence in part.read())
+
+    def stream_sources(self) -> Iterator[str]:
+        return (source for part in self.parts for source in part.stream_sources())
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`size` random sentences of `whole`, or for "rest", those that share no source with them."""
+
+    whole: Origin
+    size: int
+    seed: int
+    take: Take
+
+    def missing(self) -> list[str]:
+        return self.whole.missing()
+
+    def has_references(self) -> bool:
+        return self.whole.has_references()
+
+    def fingerprint(self) -> object:
+        return [self.take, self.size, self.seed, self.whole.fingerprint()]
+
+    def read(self) -> tuple[Sentence, ...]:
+        sentences = self.whole.read()
+        count = len(sentences)
+        drawn = Random(self.seed).sample(range(count), min(self.size, count))
+        chosen = tuple(sentences[index] for index in sorted(drawn))
+        if self.take == "sample":
+            return chosen
+        held = {sentence.source for sentence in chosen}
+        rest = tuple(sentence for sentence in sentences if sentence.source not in held)
+        if not rest:
+            raise GecStudyError(
+                f"Holding out {self.size:,} of {count:,} sentences leaves none to train on. "
+                "Hold out fewer."
+            )
+        return rest if self.take == "rest" else chosen
+
+    def stream_sources(self) -> Iterator[str]:
+        return (sentence.source for sentence in self.read())
+
+
+def _content_hash(path: Path) -> str:
+    status = path.stat()
+    return _hash_version(path, status.st_size, status.st_mtime_ns)
+
+
+@cache
+def _hash_version(path: Path, size: int, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def _practice_hash(part: str) -> str:
+    return hashlib.sha256(repr(practice_sentences(part)).encode()).hexdigest()
