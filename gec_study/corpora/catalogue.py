@@ -8,6 +8,7 @@ from typing import Literal
 
 from gec_study.corpora import releases
 from gec_study.corpora.corpus import Unit
+from gec_study.corpora.formats import Format
 from gec_study.corpora.releases import Release
 from gec_study.errors import GecStudyError
 
@@ -26,7 +27,7 @@ class NamedSet:
     role: Role
     release: Release | None = None
     files: tuple[str, ...] = ()
-    format: str = "m2"
+    format: Format = "m2"
     metric: Metric = "errant"
     unit: Unit = "word"
     language: str = "en"
@@ -39,7 +40,7 @@ def _jfleg(part: Role) -> NamedSet:
     return NamedSet(part, releases.JFLEG, files, "parallel", "gleu")
 
 
-def _characters(role: Role, release: Release, file: str, format: str) -> NamedSet:
+def _characters(role: Role, release: Release, file: str, format: Format) -> NamedSet:
     return NamedSet(role, release, (file,), format, "m2", "char", "zh", official=False)
 
 
@@ -56,7 +57,7 @@ NAMED_SETS = {
     "lang8": NamedSet("train", releases.LANG8, ("lang8.train.auto.bea19.m2",)),
     "bea-train": NamedSet("train", joins=("fce-train", "lang8", "nucle", "wi-locness-train")),
     "bea-dev": NamedSet("dev", releases.WI_LOCNESS, ("m2/ABCN.dev.gold.bea19.m2",)),
-    "bea-test": NamedSet("test", releases.WI_LOCNESS, ("test/ABCN.test.bea19.orig",), "parallel"),
+    "bea-test": NamedSet("test", releases.WI_LOCNESS, ("test/ABCN.test.bea19.orig",), "lines"),
     "conll-2013": NamedSet(
         "dev", releases.CONLL_2013, ("original/data/official-preprocessed.m2",), metric="m2"
     ),

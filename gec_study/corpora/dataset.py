@@ -19,8 +19,9 @@ from gec_study.corpora.catalogue import (
     named_set,
 )
 from gec_study.corpora.corpus import Corpus, Unit
-from gec_study.corpora.lines import PathLike
-from gec_study.corpora.origins import Files, Joined, Origin, Practice, Selection, Take
+from gec_study.corpora.formats import CORPUS_SUFFIXES, Reading
+from gec_study.corpora.lines import PathLike, content_suffix
+from gec_study.corpora.origins import Files, Joined, Origin, Practice, Selection, Take, parts_of
 from gec_study.errors import GecStudyError
 
 
@@ -49,6 +50,7 @@ class Dataset:
         language: str | None = None,
         role: Role | None = None,
         metric: Metric | None = None,
+        tokenize: bool = False,
     ) -> None:
         for setting, value, kind in (
             ("unit", unit, Unit),
@@ -82,11 +84,16 @@ class Dataset:
             paths = tuple(
                 Path(path).expanduser().absolute() for path in (name_or_path, *references)
             )
+            raw = (
+                role == "seed"
+                and not references
+                and content_suffix(paths[0]) not in CORPUS_SUFFIXES
+            )
             unit = unit or "word"
             language = language or ("zh" if unit == "char" else "en")
             vars(self).update(
                 name=paths[0].name,
-                origin=Files(paths, unit),
+                origin=Files(paths, Reading(unit, language, tokenize), "raw" if raw else None),
                 unit=unit,
                 language=language,
                 role=role,
@@ -135,7 +142,7 @@ class Dataset:
             )
         return self._with(
             name=f"{self.name}+{other.name}",
-            origin=Joined((*_parts(self.origin), *_parts(other.origin))),
+            origin=Joined((*parts_of(self.origin), *parts_of(other.origin))),
             # Test data stays marked as such, whatever it is joined with.
             role="test" if "test" in (self.role, other.role) else self.role or other.role,
             official=self.official and other.official and self.metric == other.metric,
@@ -170,10 +177,6 @@ def _is_name(text: PathLike) -> bool:
     return text in NAMED_SETS or not (set(text) & {".", "/", os.sep} or Path(text).exists())
 
 
-def _parts(origin: Origin) -> tuple[Origin, ...]:
-    return origin.parts if isinstance(origin, Joined) else (origin,)
-
-
 def _named_origin(name: str) -> Origin:
     entry = NAMED_SETS[name]
     if entry.joins:
@@ -185,4 +188,4 @@ def _named_origin(name: str) -> Origin:
         f"{name} is missing: there is no {{}}. {how_to_get(name, entry.release)}, "
         "or set GEC_STUDY_DATA to the folder that holds your corpora."
     )
-    return Files(paths, entry.unit, entry.format, if_missing)
+    return Files(paths, Reading(entry.unit, entry.language), entry.format, if_missing)

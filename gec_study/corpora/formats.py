@@ -1,22 +1,113 @@
-"""Chooses the reader for a corpus's files."""
+"""Tells the format of a corpus's files and turns them into tokenised sentences."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import Literal
 
+from gec_study.corpora.checks import check_tokens
+from gec_study.corpora.cleaning import candidates
+from gec_study.corpora.columns import Row
 from gec_study.corpora.corpus import Sentence, Unit
-from gec_study.corpora.lines import read_hypotheses, read_lines
+from gec_study.corpora.json_lines import read_json_lines
+from gec_study.corpora.lines import content_suffix, normalise, stream_lines
 from gec_study.corpora.m2 import read_m2
+from gec_study.corpora.numbered_rows import read_mucgec, read_nlpcc
+from gec_study.corpora.parallel import read_parallel
+from gec_study.corpora.raw_text import files_under
+from gec_study.corpora.tables import read_table
+from gec_study.corpora.tokens import tokenize
+from gec_study.errors import GecStudyError
+
+Format = Literal["m2", "parallel", "lines", "table", "jsonl", "nlpcc", "mucgec", "raw"]
+
+CORPUS_SUFFIXES = (".m2", ".tsv", ".csv")
+_ROW_READERS: dict[Format, Callable[[Path], list[Row]]] = {
+    "table": read_table,
+    "jsonl": read_json_lines,
+    "nlpcc": read_nlpcc,
+    "mucgec": read_mucgec,
+}
 
 
-def format_of(paths: Sequence[Path]) -> str:
-    return "parallel" if len(paths) > 1 or not read_lines(paths[0])[0].startswith("S ") else "m2"
+@dataclass(frozen=True)
+class Reading:
+    """How text becomes tokens. Words are taken as they stand unless `tokenize` is set."""
+
+    unit: Unit
+    language: str
+    tokenize: bool = False
+
+    def tokens(self, text: str, path: Path, line: int) -> str:
+        text = normalise(text, path, line)
+        if self.unit == "word" and not self.tokenize:
+            return text
+        return normalise(tokenize([text], self.unit, self.language)[0], path, line)
 
 
-def read_files(paths: Sequence[Path], format: str, unit: Unit) -> tuple[Sentence, ...]:
+def format_of(paths: Sequence[Path]) -> Format:
+    """By the file's name where that settles it, otherwise by its first lines."""
+    suffix = content_suffix(paths[0])
+    if len(paths) > 1 and suffix in (*CORPUS_SUFFIXES, ".jsonl"):
+        raise GecStudyError(f"{paths[0]} holds its own references. Give it without other files.")
+    if suffix in (".xlsx", ".xls", ".ods", ".parquet"):
+        raise GecStudyError(f"{paths[0]}: {suffix} is not read. Save the table as CSV in UTF-8.")
+    if len(paths) > 1:
+        return "parallel"
+    opening = list(islice(filter(str.strip, stream_lines(paths[0])), 20))
+    first = opening[0].lstrip() if opening else ""
+    if suffix == ".m2" or (suffix not in CORPUS_SUFFIXES and re.match(r"S\s", first)):
+        return "m2"
+    if suffix in (".jsonl", ".ndjson", ".json") or first.startswith('{"'):
+        return "jsonl"
+    if re.match(r"\d+\t\d+\t", first):
+        return "nlpcc"
+    if re.match(r"\d+\t.*[\u4e00-\u9fff]", first):
+        return "mucgec"
+    tabbed = 2 * sum("\t" in line.strip() for line in opening) > len(opening)
+    return "table" if tabbed or suffix in CORPUS_SUFFIXES else "lines"
+
+
+def read_files(paths: Sequence[Path], format: Format, reading: Reading) -> tuple[Sentence, ...]:
+    path = paths[0]
     if format == "m2":
-        return read_m2(paths[0])
-    sources = read_lines(paths[0])
-    columns = [read_hypotheses(path, len(sources), str(paths[0])) for path in paths[1:]]
-    return tuple(
-        Sentence(source, tuple(rest)) for source, *rest in zip(sources, *columns, strict=True)
-    )
+        if reading.tokenize:
+            raise GecStudyError(f"{path} is M2, whose edits fix its tokens. Leave out `tokenize`.")
+        sentences = read_m2(path)
+    elif format == "raw":
+        sentences = tuple(Sentence(text, ()) for text in stream_sources(paths, format, reading))
+    else:
+        rows = _ROW_READERS[format](path) if format in _ROW_READERS else read_parallel(paths)
+        sentences = tuple(_sentence(row, reading, path) for row in rows)
+    if not sentences:
+        raise GecStudyError(f"{path} is empty: it holds no sentences. Check the path.")
+    check_tokens(sentences, reading.unit, path)
+    return sentences
+
+
+def stream_sources(paths: Sequence[Path], format: Format, reading: Reading) -> Iterator[str]:
+    """Raw text and plain lines, which may be huge, are never held in memory."""
+    if format == "raw":
+        for file in files_under(paths):
+            for text, tokenised, fault in candidates(file, reading.language):
+                if not fault:
+                    ready = tokenised and reading.unit == "word"
+                    yield text if ready else tokenize([text], reading.unit, reading.language)[0]
+    elif format == "lines":
+        blanks = 0
+        for line, text in enumerate(stream_lines(paths[0]), 1):
+            if text.strip():
+                yield from [""] * blanks
+                yield reading.tokens(text, paths[0], line)
+            blanks = 0 if text.strip() else blanks + 1
+    else:
+        yield from (sentence.source for sentence in read_files(paths, format, reading))
+
+
+def _sentence(row: Row, reading: Reading, path: Path) -> Sentence:
+    source, *references = [
+        reading.tokens(text, path, row.line) for text in (row.source, *row.references)
+    ]
+    return Sentence(source, tuple(references), flawed=row.flawed)

@@ -8,9 +8,10 @@ from pathlib import Path
 from random import Random
 from typing import Literal, Protocol
 
-from gec_study.corpora.corpus import Sentence, Unit
-from gec_study.corpora.formats import format_of, read_files
+from gec_study.corpora.corpus import Sentence
+from gec_study.corpora.formats import Format, Reading, format_of, read_files, stream_sources
 from gec_study.corpora.practice import practice_sentences
+from gec_study.corpora.raw_text import files_under
 from gec_study.errors import GecStudyError
 
 Take = Literal["sample", "held-out", "rest"]
@@ -31,29 +32,32 @@ class Files:
     """`if_missing` is a message with a place for the path. No `format` means: look at the file."""
 
     paths: tuple[Path, ...]
-    unit: Unit
-    format: str | None = None
+    reading: Reading
+    format: Format | None = None
     if_missing: str = "{} does not exist. Check the path."
 
     def missing(self) -> list[str]:
-        absent = [str(path) for path in self.paths if not path.exists()]
+        absent = [path for path in self.paths if not path.exists()]
         return [self.if_missing.format(absent[0])] if absent else []
 
     def has_references(self) -> bool:
-        if len(self.paths) > 1 or (self.format is None and self.missing()):
+        if self.format is None and self.missing():
             return True
-        return self._format() not in ("parallel", "raw")
+        if self.format_name() in ("table", "jsonl"):
+            return bool(self.read()[0].references)
+        return self.format_name() not in ("lines", "raw")
 
     def fingerprint(self) -> object:
-        return [self._format(), [_content_hash(path) for path in self.paths]]
+        files = files_under(self.paths) if self.format == "raw" else self.paths
+        return [self.format_name(), self.reading.tokenize, [_content_hash(one) for one in files]]
 
     def read(self) -> tuple[Sentence, ...]:
-        return read_files(self.paths, self._format(), self.unit)
+        return read_files(self.paths, self.format_name(), self.reading)
 
     def stream_sources(self) -> Iterator[str]:
-        return (sentence.source for sentence in self.read())
+        return stream_sources(self.paths, self.format_name(), self.reading)
 
-    def _format(self) -> str:
+    def format_name(self) -> Format:
         return self.format or format_of(self.paths)
 
 
@@ -135,7 +139,13 @@ class Selection:
         return (sentence.source for sentence in self.read())
 
 
+def parts_of(origin: Origin) -> tuple[Origin, ...]:
+    return origin.parts if isinstance(origin, Joined) else (origin,)
+
+
 def _content_hash(path: Path) -> str:
+    if path.is_dir():
+        raise GecStudyError(f"{path} is a folder, not a file. Check the path.")
     status = path.stat()
     return _hash_version(path, status.st_size, status.st_mtime_ns)
 

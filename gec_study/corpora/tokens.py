@@ -7,11 +7,31 @@ from typing import Any
 from gec_study.corpora.corpus import Unit
 from gec_study.errors import GecStudyError
 
+_PLAIN_MARKS = dict(zip("‘’′´“”„–—―", "''''\"\"\"---", strict=True))
+_HALF_WIDTH_MARKS = dict(zip("：；（）", ":;()", strict=True))
+_TO_PLAIN = str.maketrans(_PLAIN_MARKS)
+
 
 def tokenize(lines: Iterable[str], unit: Unit = "word", language: str = "en") -> list[str]:
     """Words by spaCy's rules, as in the BEA-2019 data, or single characters."""
     cut = characters if unit == "char" else word_tokenizer(language)
     return [cut(line) for line in lines]
+
+
+def plain_punctuation(text: str) -> str:
+    """Straight quotes and hyphens, as the BEA-2019 data has them."""
+    return text if text.isascii() else text.translate(_TO_PLAIN)
+
+
+def match_punctuation(lines: Iterable[str], sources: Iterable[str]) -> list[str]:
+    """Rewrites the marks that the gold `sources` only ever have in their ASCII form.
+
+    NLPCC-2018's source.txt, and so any output made from it, has ：；（） where its gold has :;().
+    """
+    used = set("".join(sources))
+    twins = _PLAIN_MARKS | _HALF_WIDTH_MARKS
+    table = {ord(mark): twin for mark, twin in twins.items() if twin in used and mark not in used}
+    return [line.translate(table) for line in lines]
 
 
 def characters(text: str) -> str:

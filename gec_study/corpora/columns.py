@@ -1,0 +1,67 @@
+"""Which column or field of a user's table is the source, and which are references."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gec_study.errors import GecStudyError
+
+_SOURCE = "source|src|original|orig|input|incorrect|wrong|erroneous|learner|before|原句"
+_REFERENCE = (
+    "reference|ref|target|tgt|trg|correction|corrected|correct|cor|gold|output|after|修改句"
+)
+_NAME = r"(?:{})s?(?:text|sentence|sent)?s?{}"
+_IS_SOURCE = re.compile(_NAME.format(_SOURCE, "") + "|text|sentence")
+_IS_REFERENCE = re.compile(_NAME.format(_REFERENCE, r"\d*"))
+
+NAMING = "Name one 'source' and the others 'reference' or 'reference1', 'reference2' and so on."
+
+
+class Row(NamedTuple):
+    """A sentence as its file has it, before tokens are cut."""
+
+    line: int
+    source: str
+    references: tuple[str, ...]
+    flawed: bool = False
+
+
+class Columns(NamedTuple):
+    source: int
+    references: list[int]
+
+
+def is_source_name(name: str) -> bool:
+    return bool(_IS_SOURCE.fullmatch(_letters(name)))
+
+
+def find_columns(names: Sequence[str], where: str) -> Columns:
+    """Columns with other names, such as an id or a level, are left alone."""
+    sources = [index for index, name in enumerate(names) if is_source_name(name)]
+    if len(sources) != 1:
+        problem = "more than one could be the source" if sources else "none is the source"
+        raise GecStudyError(f"{where}: of {list(names)}, {problem}. {NAMING}")
+    references = [at for at, name in enumerate(names) if _IS_REFERENCE.fullmatch(_letters(name))]
+    others = [name for name in names if _letters(name) not in ("", "id", "index")]
+    if not references and len(others) > 1:
+        raise GecStudyError(f"{where}: of {list(names)}, none is a reference. {NAMING}")
+    return Columns(sources[0], references)
+
+
+def checked_row(
+    path: object, line: int, source: str, references: Sequence[str], needs_reference: bool
+) -> Row:
+    """An empty cell is a reference that nobody gave. With no other, its meaning is unclear."""
+    given = tuple(reference for reference in references if reference.strip())
+    if not source.strip():
+        raise GecStudyError(f"{path}, line {line}: the source is empty. Fill it or delete the row.")
+    if needs_reference and not given:
+        raise GecStudyError(
+            f"{path}, line {line}: {source[:60]!r} has no reference. "
+            "Repeat the source if it is correct, or delete the row."
+        )
+    return Row(line, source, given)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())

@@ -1,0 +1,58 @@
+"""The tab-separated rows of the Chinese corpora, NLPCC-2018 and MuCGEC."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from gec_study.corpora.columns import Row
+from gec_study.corpora.lines import stream_lines
+from gec_study.errors import GecStudyError, GecStudyWarning
+
+_NO_ERROR = "没有错误"
+_CANNOT_ANNOTATE = "无法标注"
+
+
+def read_nlpcc(path: Path) -> list[Row]:
+    """Position in the essay, number of corrections, source, corrections."""
+    rows = []
+    for line, (_, count, source, *corrections) in _cells(path, 2, "position, count, source"):
+        flawed = int(count) != len(corrections)
+        rows.append(Row(line, source, tuple(corrections) or (source,), flawed))
+    if miscounted := [row.line for row in rows if row.flawed]:
+        warnings.warn(
+            f"{path}, line {miscounted[0]}: the row does not hold as many corrections as it says "
+            f"({len(miscounted):,} such in all). Training skips such rows.",
+            GecStudyWarning,
+            stacklevel=2,
+        )
+    return rows
+
+
+def read_mucgec(path: Path) -> list[Row]:
+    """Id, source, references. A sentence that could not be annotated keeps its line, as flawed."""
+    rows = []
+    for line, (_, source, *cells) in _cells(path, 1, "id, source"):
+        references = tuple(
+            source if cell == _NO_ERROR else cell for cell in cells if cell != _CANNOT_ANNOTATE
+        )
+        unannotated = bool(cells) and not references
+        rows.append(Row(line, source, (source,) if unannotated else references, unannotated))
+        if bool(cells) != bool(rows[0].references):
+            raise GecStudyError(
+                f"{path}, line {line}: some rows have references and others have none. "
+                f"Repeat the source, or write {_NO_ERROR}, for a correct sentence."
+            )
+    return rows
+
+
+def _cells(path: Path, numbers: int, layout: str) -> Iterator[tuple[int, list[str]]]:
+    for line, text in enumerate(stream_lines(path), 1):
+        if not text.strip():
+            continue
+        cells = [cell.strip() for cell in text.split("\t")]
+        if len(cells) <= numbers or not all(cell.isdecimal() for cell in cells[:numbers]):
+            raise GecStudyError(
+                f"{path}, line {line}: expected {layout} and corrections, separated by tabs; "
+                f"found {text[:60]!r}. Mend or delete the row."
+            )
+        yield line, cells[: numbers + 1] + [cell for cell in cells[numbers + 1 :] if cell]
