@@ -1,0 +1,1 @@
+"""ERRANT, MaxMatch, GLEU and significance, all from statistics kept for each sentence."""

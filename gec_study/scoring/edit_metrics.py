@@ -1,0 +1,128 @@
+"""F over typed edits, counted as `errant_compare` counts them, with either annotator."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from gec_study.corpora.corpus import Edit, Sentence
+from gec_study.corpora.dataset import Dataset
+from gec_study.errors import GecStudyError
+from gec_study.scoring import gold_edits
+from gec_study.scoring.annotate import annotator_identity
+from gec_study.scoring.gold_edits import Annotations
+from gec_study.scoring.metric import FScore, Measurement, check_choice
+from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence
+
+MODES = ("correction", "span-detection", "token-detection")
+GOLD_SPANS = ("published", "minimised", "re-extracted")
+
+
+@dataclass(frozen=True)
+class Plain(FScore):
+    """Cuts the gold again too: it could never meet spans that were cut by other rules."""
+
+    mode: str = "correction"
+    annotator: ClassVar[str] = "plain"
+    has_types: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("mode", self.mode, MODES)
+
+    def identity(self) -> str:
+        return annotator_identity(self.annotator)
+
+    def measure(self, system: Sequence[Sentence], gold: Sequence[Sentence]) -> Measurement:
+        proposals, wanted, settings = self._edits(system, gold)
+        total, scored = Counts(), []
+        for output, own, others in zip(system, proposals, wanted, strict=True):
+            texts = output.references or (output.source,)
+            candidates = [
+                ScoredSentence(output.source, text, number, judge(ours, theirs, self.mode), ours)
+                for text, ours in zip(texts, own.values(), strict=True)
+                for number, theirs in others.items()
+            ]
+            scored.append(self._most_helpful(candidates, total))
+            total += scored[-1].counts
+        return self._measurement(scored, mode=self.mode, **settings)
+
+    def _most_helpful(self, candidates: list[ScoredSentence], total: Counts) -> ScoredSentence:
+        def merit(candidate: ScoredSentence) -> tuple[float, ...]:
+            counts = candidate.counts
+            # ERRANT compares running scores after rounding them.
+            return round((total + counts).f(self.beta), 4), counts.tp, -counts.fp, -counts.fn
+
+        return max(candidates, key=merit)
+
+    def _edits(
+        self, system: Sequence[Sentence], gold: Sequence[Sentence]
+    ) -> tuple[list[Annotations], list[Annotations], dict[str, str]]:
+        proposals, wanted = (gold_edits.extracted(side, "plain") for side in (system, gold))
+        return proposals, wanted, {"gold": "re-extracted"}
+
+
+@dataclass(frozen=True)
+class Errant(Plain):
+    gold_spans: str = "published"
+    annotator: ClassVar[str] = "errant"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("gold_spans", self.gold_spans, GOLD_SPANS)
+
+    def require(self, gold: Dataset) -> None:
+        if gold.language != "en" or gold.unit != "word":
+            raise GecStudyError(
+                f"ERRANT types English words, and {gold.name} is in language {gold.language!r} "
+                f"with unit {gold.unit!r}. Use the metric 'plain' or 'm2'."
+            )
+        super().require(gold)
+
+    def _edits(
+        self, system: Sequence[Sentence], gold: Sequence[Sentence]
+    ) -> tuple[list[Annotations], list[Annotations], dict[str, str]]:
+        spans = self.gold_spans
+        if spans == "re-extracted" or any(sentence.annotations is None for sentence in gold):
+            spans, wanted = "re-extracted", gold_edits.extracted(gold, "errant")
+        elif spans == "published" and gold_edits.has_errant_types(gold):
+            wanted = [gold_edits.published(sentence) for sentence in gold]
+        else:
+            wanted = gold_edits.retyped(gold, minimise=spans == "minimised")
+            spans += ",re-typed"
+        if any(sentence.annotations is None for sentence in system):
+            return gold_edits.extracted(system, "errant"), wanted, {"gold": spans}
+        proposals = [gold_edits.published(sentence) for sentence in system]
+        if not gold_edits.has_errant_types(system):
+            proposals = gold_edits.retyped(system, minimise=False)
+        return proposals, wanted, {"gold": spans, "hypothesis": "m2"}
+
+
+def judge(proposed: Sequence[Edit], gold: Sequence[Edit], mode: str) -> tuple[JudgedEdit, ...]:
+    """Edits are lists, not sets: a gold edit that is listed twice counts twice."""
+    ours = list(_units(proposed, mode))
+
+    def meets(own: Edit, wanted: Edit) -> bool:
+        same_span = own.start == wanted.start and own.end == wanted.end
+        return same_span and (mode != "correction" or own.correction in wanted.corrections)
+
+    judged, right = [], set()
+    for wanted in _units(gold, mode):
+        hits = [own for own in ours if meets(own, wanted)]
+        right.update(hits)
+        text = (hits[0] if hits else wanted).correction
+        judged.append(
+            JudgedEdit("tp" if hits else "fn", wanted.start, wanted.end, text, wanted.type)
+        )
+    judged += (
+        JudgedEdit("fp", e.start, e.end, e.correction, e.type) for e in ours if e not in right
+    )
+    return tuple(sorted(judged, key=lambda edit: (edit.start, edit.end)))
+
+
+def _units(edits: Sequence[Edit], mode: str) -> Iterator[Edit]:
+    for edit in edits:
+        if mode == "token-detection":  # an insertion marks the token to its right
+            tokens = range(edit.start, edit.end + (edit.start == edit.end))
+            yield from (replace(edit, start=token, end=token + 1) for token in tokens)
+        elif mode == "span-detection" or edit.type != "UNK":
+            yield edit

@@ -1,0 +1,181 @@
+"""What a metric returns: a value, the signature of how it was made, and every sentence's share."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, fields
+from typing import Any, Literal, NamedTuple, get_args
+
+from gec_study.corpora.corpus import Edit, Sentence
+from gec_study.corpora.m2 import format_m2
+from gec_study.errors import GecStudyError
+
+Level = Literal["operation", "main", "full"]
+Verdict = Literal["tp", "fp", "fn"]
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """As in the official scorers, precision and recall are 1 when there is nothing to divide by."""
+
+    tp: int = 0
+    fp: int = 0
+    fn: int = 0
+
+    @classmethod
+    def of(cls, edits: Iterable["JudgedEdit"]) -> "Counts":
+        return cls(**Counter(edit.verdict for edit in edits))
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.tp + other.tp, self.fp + other.fp, self.fn + other.fn)
+
+    @property
+    def support(self) -> int:
+        """The number of gold edits."""
+        return self.tp + self.fn
+
+    @property
+    def precision(self) -> float:
+        return self.tp / (self.tp + self.fp) if self.fp else 1.0
+
+    @property
+    def recall(self) -> float:
+        return self.tp / self.support if self.fn else 1.0
+
+    def f(self, beta: float = 0.5) -> float:
+        p, r = self.precision, self.recall
+        return (1 + beta**2) * p * r / (beta**2 * p + r) if p + r else 0.0
+
+    def summary(self, beta: float = 0.5) -> dict[str, float]:
+        counts = {"tp": self.tp, "fp": self.fp, "fn": self.fn}
+        return {**counts, "precision": self.precision, "recall": self.recall, "f": self.f(beta)}
+
+
+class JudgedEdit(NamedTuple):
+    """A hypothesis edit that is right (tp) or wrong (fp), or a gold edit that it missed (fn).
+
+    The type is the gold's for tp and fn, the hypothesis's for fp, and "" under MaxMatch.
+    """
+
+    verdict: Verdict
+    start: int
+    end: int
+    correction: str
+    type: str
+
+    def category(self, level: Level) -> str:
+        operation, tiered, main = self.type.partition(":")
+        if level == "full" or not tiered:
+            return self.type
+        return operation if level == "operation" else main
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredSentence:
+    """`edits` are judged against `annotator`; `proposed` are the hypothesis's own, as typed.
+
+    GLEU has neither, and fills `ngrams` with its ten statistics, averaged over its rounds.
+    """
+
+    source: str
+    hypothesis: str
+    annotator: int | None = None
+    edits: tuple[JudgedEdit, ...] = ()
+    proposed: tuple[Edit, ...] = ()
+    ngrams: tuple[float, ...] = ()
+
+    @property
+    def counts(self) -> Counts:
+        return Counts.of(self.edits)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One system on one gold. `value` is F or GLEU as a fraction of 1; GLEU has no `beta`."""
+
+    metric: str
+    signature: str
+    gold: str
+    gold_identity: str
+    value: float
+    beta: float | None
+    sentences: tuple[ScoredSentence, ...]
+
+    def __repr__(self) -> str:
+        return f"Scores({self.value:.4f} on {self.gold}, {self.signature})"
+
+    @property
+    def sources(self) -> list[str]:
+        return [sentence.source for sentence in self.sentences]
+
+    @property
+    def hypotheses(self) -> list[str]:
+        return [sentence.hypothesis for sentence in self.sentences]
+
+    @property
+    def total(self) -> Counts | None:
+        if self.beta is None:
+            return None
+        return Counts.of(edit for sentence in self.sentences for edit in sentence.edits)
+
+    def by_type(self, level: Level = "main") -> dict[str, Counts]:
+        """Counts for each type that has an edit, by name. They add up to `total`."""
+        if level not in get_args(Level):
+            raise GecStudyError(f"{level!r} is no level of type: use {', '.join(get_args(Level))}.")
+        groups = defaultdict(list)
+        for sentence in self.sentences:
+            for edit in sentence.edits:
+                if edit.type:
+                    groups[edit.category(level)].append(edit)
+        return {name: Counts.of(groups[name]) for name in sorted(groups)}
+
+    def hypothesis_m2(self) -> str | None:
+        """The hypothesis's edits as M2, or None for a metric without edits."""
+        if self.beta is None:
+            return None
+        return format_m2(
+            [Sentence(s.source, (s.hypothesis,), {0: s.proposed}) for s in self.sentences]
+        )
+
+    def summary(self, level: Level = "main") -> dict[str, Any]:
+        head = {"metric": self.metric, "signature": self.signature, "gold": self.gold}
+        if self.beta is None or (total := self.total) is None:
+            return {**head, self.metric: self.value}
+        by_type = {name: counts.summary(self.beta) for name, counts in self.by_type(level).items()}
+        return {**head, **total.summary(self.beta), "by_type": by_type}
+
+    def to_json(self) -> str:
+        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        content["sentences"] = [astuple(sentence) for sentence in self.sentences]
+        return json.dumps({"format": FORMAT, **content}, ensure_ascii=False, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Scores":
+        try:
+            content = json.loads(text)
+            if (found := content.pop("format")) != FORMAT:
+                raise GecStudyError(
+                    f"These scores are in format {found}, and this release reads format {FORMAT}. "
+                    "Upgrade gec-study."
+                )
+            sentences = tuple(_sentence(*row) for row in content.pop("sentences"))
+            return cls(**content, sentences=sentences)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise GecStudyError(
+                f"These are not scores saved by gec-study, or they are damaged ({error!r}). "
+                "Score the hypotheses again."
+            ) from error
+
+
+def _sentence(
+    source: str, hypothesis: str, annotator: int | None, edits: list, proposed: list, ngrams: list
+) -> ScoredSentence:
+    return ScoredSentence(
+        source,
+        hypothesis,
+        annotator,
+        tuple(JudgedEdit(*edit) for edit in edits),
+        tuple(Edit(start, end, tuple(texts), kind) for start, end, texts, kind in proposed),
+        tuple(ngrams),
+    )
