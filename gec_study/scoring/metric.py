@@ -51,3 +51,7 @@ class FScore(Metric):
 def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
         raise GecStudyError(f"{option} is {value!r}: use one of {', '.join(choices)}.")
+
+
+def first_texts(system: Sequence[Sentence]) -> list[str]:
+    return [(sentence.references or (sentence.source,))[0] for sentence in system]

@@ -10,10 +10,12 @@ from gec_study.errors import GecStudyError
 from gec_study.scoring.annotate import spaced
 from gec_study.scoring.edit_metrics import Errant, Plain
 from gec_study.scoring.fit import check_fit
-from gec_study.scoring.metric import Metric
+from gec_study.scoring.gleu import Gleu
+from gec_study.scoring.maxmatch import MaxMatch
+from gec_study.scoring.metric import Metric, first_texts
 from gec_study.scoring.scores import Scores
 
-METRICS: dict[str, type[Metric]] = {"errant": Errant, "plain": Plain}
+METRICS: dict[str, type[Metric]] = {"errant": Errant, "plain": Plain, "m2": MaxMatch, "gleu": Gleu}
 
 
 def scorer_identity(metric: str) -> str:
@@ -51,8 +53,7 @@ def score(
     corpus = gold.load()
     system = _system(hypotheses, corpus, name)
     if check:
-        texts = [(sentence.references or (sentence.source,))[0] for sentence in system]
-        check_fit(texts, corpus.sources, name, gold.name)
+        check_fit(first_texts(system), corpus.sources, name, gold.name)
     scorer = _build(metric, options)
     value, beta, sentences, settings = scorer.measure(system, corpus.sentences)
     described = {"scorer": scorer.identity(), "unit": corpus.unit, **settings}

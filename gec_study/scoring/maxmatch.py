@@ -1,0 +1,139 @@
+"""MaxMatch (Dahlmeier and Ng, 2012): cut the hypothesis into the edits that suit the gold best."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gec_study.corpora.corpus import Edit, Sentence
+from gec_study.errors import GecStudyError, GecStudyWarning
+from gec_study.scoring import gold_edits, plain_annotator
+from gec_study.scoring.arc_search import ArcSearch
+from gec_study.scoring.gold_edits import Annotations
+from gec_study.scoring.lattice import Arc, Graph, Lattice
+from gec_study.scoring.metric import FScore, Measurement, first_texts
+from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence
+from gec_study.scoring.step_search import StepSearch
+
+# The arcs that one output may have listed, for ties to fall as in m2scorer.
+ARCS_PER_FILE = 1_000_000
+ARCS_PER_SENTENCE = 300
+
+
+@dataclass(frozen=True)
+class MaxMatch(FScore):
+    max_unchanged_words: int = 2
+    ignore_whitespace_casing: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.max_unchanged_words, int) or self.max_unchanged_words < 0:
+            raise GecStudyError(
+                f"max_unchanged_words is {self.max_unchanged_words!r}: give a whole number from 0."
+            )
+
+    def identity(self) -> str:
+        return "maxmatch-1"
+
+    def measure(self, system: Sequence[Sentence], gold: Sequence[Sentence]) -> Measurement:
+        if any(sentence.annotations is None for sentence in gold):
+            spans = f"re-extracted,{plain_annotator.VERSION}"
+            annotations = gold_edits.extracted(gold, "plain")
+        else:
+            spans, annotations = "published", [gold_edits.published(s) for s in gold]
+        pairs = list(zip((s.source for s in gold), first_texts(system), strict=True))
+        total, scored = Counts(), []
+        for candidates in self.against_each_annotator(pairs, annotations):
+            scored.append(self._most_helpful(candidates, total))
+            total += scored[-1].counts
+        return self._measurement(
+            scored,
+            gold=spans,
+            unchanged=self.max_unchanged_words,
+            whitespace_casing="ignored" if self.ignore_whitespace_casing else "counted",
+        )
+
+    def against_each_annotator(
+        self, pairs: Sequence[tuple[str, str]], annotations: Sequence[Annotations]
+    ) -> Iterator[list[ScoredSentence]]:
+        lattices = {
+            line: Lattice(source.split(), hypothesis.split())
+            for line, (source, hypothesis) in enumerate(pairs)
+            if source != hypothesis
+        }
+        tangled = self._past_the_budget(lattices, ARCS_PER_FILE + ARCS_PER_SENTENCE * len(pairs))
+        for line, (source, hypothesis) in enumerate(pairs):
+            if graph := lattices.pop(line).graph() if line in lattices else None:
+                kind = StepSearch if line in tangled else ArcSearch
+                search = kind(graph, self.max_unchanged_words)
+            length, candidates = len(source.split()), []
+            for number, edits in sorted(annotations[line].items()):
+                wanted = [e for e in edits if 0 <= e.start <= length and 0 <= e.end <= length]
+                proposed = list(self._edits(graph, search.best_edits(wanted))) if graph else []
+                candidates.append(_judge(source, hypothesis, number, proposed, wanted))
+            yield candidates
+
+    def _past_the_budget(self, lattices: dict[int, Lattice], budget: int) -> set[int]:
+        sizes = {n: each.arc_estimate(self.max_unchanged_words) for n, each in lattices.items()}
+        lines = set()
+        for line in sorted(sizes, key=sizes.__getitem__):
+            budget -= sizes[line]
+            if budget < 0:
+                lines.add(line)
+        if lines:
+            warnings.warn(
+                f"{len(lines):,} hypotheses (first at line {min(lines) + 1}) loop or stray far "
+                "from their sources. They are scored by MaxMatch's definition, without m2scorer's "
+                "way of breaking ties, so their counts may differ slightly from its.",
+                GecStudyWarning,
+                stacklevel=2,
+            )
+        return lines
+
+    def _edits(self, graph: Graph, arcs: list[Arc]) -> Iterator[Edit]:
+        for first, last in arcs:
+            (start, j), (end, last_j) = graph.cells[first], graph.cells[last]
+            old, new = graph.source[start:end], graph.target[j:last_j]
+            if not self.ignore_whitespace_casing or "".join(old).lower() != "".join(new).lower():
+                yield Edit(start, end, (" ".join(new),), "NA")
+
+    def _most_helpful(self, candidates: list[ScoredSentence], total: Counts) -> ScoredSentence:
+        weight = self.beta * self.beta
+
+        def merit(candidate: ScoredSentence) -> tuple[float, ...]:
+            counts = total + candidate.counts
+            edits = weight * counts.support + (counts.tp + counts.fp)
+            return (1 + weight) * counts.tp / edits if edits else 1.0, counts.tp, -edits
+
+        return max(candidates, key=merit)
+
+
+def _judge(
+    source: str, hypothesis: str, annotator: int, proposed: list[Edit], gold: list[Edit]
+) -> ScoredSentence:
+    """As in m2scorer, gold edits are met in the order of their lines or not at all."""
+    judged, own, met = [], [], [-1]
+    for edit in proposed:
+        for index, wanted in enumerate(gold[met[-1] + 1 :], met[-1] + 1):
+            same_span = edit.start == wanted.start and edit.end == wanted.end
+            if same_span and edit.correction in wanted.corrections:
+                met.append(index)
+                judged.append(JudgedEdit("tp", edit.start, edit.end, edit.correction, ""))
+                break
+        else:
+            edit = _trimmed(edit, source.split())
+            judged.append(JudgedEdit("fp", edit.start, edit.end, edit.correction, ""))
+        own.append(edit)
+    missed = (edit for index, edit in enumerate(gold) if index not in met)
+    judged += (JudgedEdit("fn", edit.start, edit.end, edit.correction, "") for edit in missed)
+    judged.sort(key=lambda edit: (edit.start, edit.end))
+    return ScoredSentence(source, hypothesis, annotator, tuple(judged), tuple(own))
+
+
+def _trimmed(edit: Edit, source: list[str]) -> Edit:
+    """Without the unchanged tokens at its ends, which the search picks up on its way."""
+    start, end, new = edit.start, edit.end, edit.correction.split()
+    while new and start < end and new[-1] == source[end - 1]:
+        end, new = end - 1, new[:-1]
+    while new and start < end and new[0] == source[start]:
+        start, new = start + 1, new[1:]
+    return Edit(start, end, (" ".join(new),), edit.type)
