@@ -1,0 +1,1 @@
+"""Beam search, with or without noise, over one model or an ensemble."""

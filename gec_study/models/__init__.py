@@ -1,0 +1,1 @@
+"""Encoder-decoder networks, their subwords and their checkpoints."""

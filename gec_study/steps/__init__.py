@@ -1,0 +1,1 @@
+"""Units of work, and the store that does each of them once."""

@@ -1,0 +1,1 @@
+"""Batches, objectives, optimisers and the training loop."""

@@ -1,0 +1,81 @@
+"""The shapes that a study can ask for. To add a model, write a `Seq2Seq` and give it a shape here.
+
+A shape imports its network only to build it, so planning a study does not load torch.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from gec_study.settings import Settings
+
+if TYPE_CHECKING:
+    from gec_study.models.interface import Seq2Seq
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture(Settings, ABC):
+    can_fill_masks: ClassVar[bool] = False
+
+    @abstractmethod
+    def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq": ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transformer(Architecture):
+    """Vaswani et al. (2017). The defaults are its base model."""
+
+    layers: int = 6
+    width: int = 512
+    feed_forward: int = 2048
+    heads: int = 8
+    norm: str = "post"
+
+    can_fill_masks = True
+
+    def __post_init__(self) -> None:
+        self._expect_whole("layers", "width", "feed_forward", "heads")
+        self._expect("width", self.width % self.heads == 0, f"a multiple of {self.heads} heads")
+        self._expect_one_of("norm", ("pre", "post"))
+
+    def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq":
+        from gec_study.models.transformer import TransformerNetwork
+
+        return TransformerNetwork(self, vocabulary_size, dropout)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CNN(Architecture):
+    """Gehring et al. (2017). `output_width=None` reuses the input embeddings for the output."""
+
+    layers: int = 20
+    width: int = 512
+    kernel: int = 3
+    output_width: int | None = 256
+
+    def __post_init__(self) -> None:
+        self._expect_whole("layers", "width", "kernel")
+        self._expect("kernel", self.kernel % 2 == 1, "an odd number")
+        if self.output_width is not None:
+            self._expect_whole("output_width")
+
+    def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq":
+        from gec_study.models.convolutional import ConvolutionalNetwork
+
+        return ConvolutionalNetwork(self, vocabulary_size, dropout)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LSTM(Architecture):
+    """Luong et al. (2015), one layer a side. `tied` reuses the input embeddings for the output."""
+
+    width: int = 512
+    tied: bool = False
+
+    def __post_init__(self) -> None:
+        self._expect_whole("width")
+
+    def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq":
+        from gec_study.models.recurrent import RecurrentNetwork
+
+        return RecurrentNetwork(self, vocabulary_size, dropout)

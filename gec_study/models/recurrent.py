@@ -1,0 +1,97 @@
+"""The LSTM encoder-decoder with global attention and input feeding."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from gec_study.models.architectures import LSTM
+from gec_study.models.interface import Decoding, Seq2Seq, follow_beams
+from gec_study.models.source_attention import Source
+from gec_study.models.subwords import PAD
+
+
+class State(NamedTuple):
+    """Each part is (sentences, beams, width). `attended` is fed to the next step."""
+
+    hidden: Tensor
+    cell: Tensor
+    attended: Tensor
+
+
+class RecurrentNetwork(Seq2Seq):
+    def __init__(self, shape: LSTM, vocabulary_size: int, dropout: float) -> None:
+        super().__init__()
+        width = shape.width
+        self.dropout = nn.Dropout(dropout)
+        self.embedding = nn.Embedding(vocabulary_size, width)
+        nn.init.normal_(self.embedding.weight, std=width**-0.5)
+        self.scale = width**0.5
+        self.encoder = nn.LSTM(width, width, batch_first=True)
+        self.key = nn.Linear(width, width, bias=False)
+        # The decoder's gates come in two parts: the tokens' part needs no loop over positions.
+        self.token_gates = nn.Linear(width, 4 * width)
+        self.state_gates = nn.Linear(2 * width, 4 * width, bias=False)
+        self.combine = nn.Linear(2 * width, width, bias=False)
+        self.output = None if shape.tied else nn.Linear(width, vocabulary_size)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        return self.dropout(self.embedding(tokens) * self.scale)
+
+    def encode(self, source: Tensor) -> tuple[Source, State]:
+        padding = source == PAD
+        lengths = (~padding).sum(dim=1).cpu()
+        packed = pack_padded_sequence(
+            self.embed(source), lengths, batch_first=True, enforce_sorted=False
+        )
+        outputs, (hidden, cell) = self.encoder(packed)
+        values, _ = pad_packed_sequence(outputs, batch_first=True, total_length=source.shape[1])
+        values = self.dropout(values)
+        hidden, cell = hidden.transpose(0, 1), cell.transpose(0, 1)
+        state = State(hidden, cell, torch.zeros_like(hidden))
+        return Source(self.key(values), values, padding), state
+
+    def advance(self, token_gates: Tensor, state: State, source: Source) -> State:
+        gates = token_gates + self.state_gates(torch.cat([state.attended, state.hidden], dim=-1))
+        admit, retain, reveal, candidate = gates.chunk(4, dim=-1)
+        cell = retain.sigmoid() * state.cell + admit.sigmoid() * candidate.tanh()
+        hidden = reveal.sigmoid() * cell.tanh()
+        query = self.dropout(hidden)
+        attended = self.combine(torch.cat([source.attend(query), query], dim=-1)).tanh()
+        return State(hidden, cell, self.dropout(attended))
+
+    def decode(self, memory: tuple[Source, State], inputs: Tensor) -> Tensor:
+        source, state = memory
+        features = []
+        for token_gates in self.token_gates(self.embed(inputs)).split(1, dim=1):
+            state = self.advance(token_gates, state, source)
+            features.append(state.attended)
+        return torch.cat(features, dim=1)
+
+    def logits(self, features: Tensor) -> Tensor:
+        return self.output(features) if self.output else F.linear(features, self.embedding.weight)
+
+    def begin(self, source: Tensor, beams: int, steps: int) -> Decoding:
+        memory, state = self.encode(source)
+        return RecurrentDecoding(self, memory, State(*(s.repeat(1, beams, 1) for s in state)))
+
+
+class RecurrentDecoding:
+    def __init__(self, network: RecurrentNetwork, source: Source, state: State) -> None:
+        self.network = network
+        self.source = source
+        self.state = state
+
+    def step(self, tokens: Tensor) -> Tensor:
+        token_gates = self.network.token_gates(self.network.embed(tokens))
+        self.state = self.network.advance(token_gates, self.state, self.source)
+        return self.network.logits(self.state.attended)
+
+    def follow(self, parents: Tensor) -> None:
+        self.state = State(*(follow_beams(part, parents) for part in self.state))
+
+    def keep(self, sentences: Tensor) -> None:
+        self.state = State(*(part[sentences] for part in self.state))
+        self.source = self.source.of(sentences)

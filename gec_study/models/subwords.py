@@ -1,0 +1,80 @@
+"""Byte-pair pieces over tokenised text."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import sentencepiece
+
+from gec_study.errors import GecStudyError
+
+PAD, UNKNOWN, START, END, MASK = range(5)
+FILE = "subwords.model"
+UNKNOWN_TEXT = "\ufffd"
+
+
+class Subwords:
+    """Text in characters is joined before it is cut, so that a piece can span several."""
+
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self._pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
+        # Only a model for words starts its text with a space.
+        self._joins_tokens = not self._pieces.encode("a", out_type=str)[0].startswith("▁")
+
+    @classmethod
+    def learn(cls, lines: Iterable[str], size: int, unit: str = "word") -> Self:
+        model = io.BytesIO()
+        try:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=(
+                    line.replace(" ", "") if unit == "char" else line for line in lines
+                ),
+                model_writer=model,
+                model_type="bpe",
+                vocab_size=size,
+                hard_vocab_limit=False,
+                character_coverage=0.99995,
+                normalization_rule_name="identity",
+                add_dummy_prefix=unit != "char",
+                pad_id=PAD,
+                unk_id=UNKNOWN,
+                bos_id=START,
+                eos_id=END,
+                control_symbols=["<mask>"],
+                unk_surface=UNKNOWN_TEXT,
+                num_threads=1,
+                minloglevel=2,
+            )
+        except (RuntimeError, ValueError) as error:
+            if needed := re.search(r"required_chars\. \d+ vs (\d+)", str(error)):
+                raise GecStudyError(
+                    f"A vocabulary of {size} pieces cannot hold the characters of this text. "
+                    f"Give a size of {needed[1]} or more."
+                ) from None
+            raise
+        return cls(model.getvalue())
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls((folder / FILE).read_bytes())
+
+    def save(self, folder: Path) -> None:
+        (folder / FILE).write_bytes(self.model)
+
+    def __len__(self) -> int:
+        return self._pieces.get_piece_size()
+
+    def encode(self, lines: Sequence[str]) -> list[list[int]]:
+        """Each line's pieces, with the end mark."""
+        texts = [line.replace(" ", "") for line in lines] if self._joins_tokens else list(lines)
+        return self._pieces.encode(texts, add_eos=True, num_threads=1)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        tokens = self._pieces.decode(list(ids)).split()
+        return " ".join("".join(tokens) if self._joins_tokens else tokens)
+
+    def can_spell(self, text: str) -> bool:
+        return UNKNOWN_TEXT not in text and self.decode(self.encode([text])[0]) == text

@@ -1,0 +1,79 @@
+"""Keeps each built step in a folder named by its key."""
+
+import json
+import shutil
+import socket
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from gec_study.durable import commit
+from gec_study.errors import GecStudyError
+from gec_study.steps.locks import locked
+from gec_study.steps.provenance import code_commit, library_versions
+from gec_study.steps.step import Facts, Step, Work
+
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    def path(self, step: Step) -> Path:
+        return self.root / step.key
+
+    def partial_path(self, step: Step) -> Path:
+        return self.root / f"{step.key}.partial"
+
+    def has(self, step: Step) -> bool:
+        return self.path(step).is_dir()
+
+    def manifest(self, step: Step) -> Facts:
+        return json.loads((self.path(step) / MANIFEST).read_text(encoding="utf-8"))
+
+    def build(self, step: Step, device: str = "cpu", save_every: float = 120) -> Path:
+        """Build what is missing of the step and its dependencies. A failure is never kept."""
+        if not self.has(step):
+            for dependency in step.dependencies():
+                self.build(dependency, device, save_every)
+            with locked(self.root / "locks" / step.key):
+                if not self.has(step):
+                    self._make(step, Work(self.partial_path(step), self.path, device, save_every))
+        return self.path(step)
+
+    def _make(self, step: Step, work: Work) -> None:
+        _refuse_changed_inputs(step)
+        if work.folder.exists() and not step.resumes:
+            shutil.rmtree(work.folder)
+        work.folder.mkdir(exist_ok=True)
+        began, cpu_began = time.time(), time.process_time()
+        facts = step.build(work)
+        _refuse_changed_inputs(step)
+        manifest = {
+            "label": step.label,
+            "version": step.version,
+            "settings": step.settings(),
+            "needs": [dependency.key for dependency in step.dependencies()],
+            "facts": facts,
+            "commit": code_commit(),
+            "libraries": library_versions(),
+            "node": socket.gethostname(),
+            "device": work.device if step.uses_gpu else "cpu",
+            "began": began,
+            "ended": time.time(),
+            "cpu_seconds": time.process_time() - cpu_began,
+        }
+        (work.folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+        commit(work.folder, self.path(step))
+
+
+def _refuse_changed_inputs(step: Step) -> None:
+    if missing := [message for data in step.datasets() for message in data.missing()]:
+        raise GecStudyError(f"On node {socket.gethostname()}: {missing[0]}")
+    if step.fresh_key() != step.key:
+        raise GecStudyError(
+            f"The data or the scorer of '{step.label}' on node {socket.gethostname()} is not what "
+            "the study was planned with. Give every node the same files and versions, and leave "
+            "them as they are while it runs."
+        )

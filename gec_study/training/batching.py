@@ -1,0 +1,84 @@
+"""Batches by token count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gec_study.models.subwords import PAD, START
+from gec_study.training.token_pairs import TokenPairs
+
+Ids = Sequence[int] | np.ndarray
+
+
+def pad(sentences: Sequence[Ids]) -> Tensor:
+    padded = np.full((len(sentences), max(map(len, sentences))), PAD, dtype=np.int64)
+    for row, sentence in zip(padded, sentences, strict=True):
+        row[: len(sentence)] = sentence
+    return torch.from_numpy(padded)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`real` indexes the flattened target's tokens. `lengths` counts end marks and is on the host."""
+
+    source: Tensor
+    target: Tensor
+    real: Tensor
+    lengths: Tensor
+
+    @classmethod
+    def of(cls, sources: Sequence[Ids], targets: Sequence[Ids], device: torch.device) -> Self:
+        target = pad(targets)
+        present = target != PAD
+        tensors = [pad(sources), target, present.flatten().nonzero().squeeze(1)]
+        if device.type == "cuda":
+            tensors = [tensor.pin_memory().to(device, non_blocking=True) for tensor in tensors]
+        return cls(tensors[0], tensors[1], tensors[2], present.sum(dim=1))
+
+    @property
+    def shifted_target(self) -> Tensor:
+        return F.pad(self.target[:, :-1], (1, 0), value=START)
+
+    @property
+    def tokens(self) -> int:
+        return len(self.real)
+
+
+def cut_by_tokens(widths: np.ndarray, tokens: int) -> list[slice]:
+    """Cut rising `widths` into runs that pad to at most `tokens`; a wider sentence goes alone."""
+    cuts, start = [], 0
+    while start < len(widths):
+        ahead = widths[start : start + tokens // max(int(widths[start]), 1)]
+        size = max(1, int((ahead * np.arange(1, len(ahead) + 1) <= tokens).sum()))
+        cuts.append(slice(start, start + size))
+        start += size
+    return cuts
+
+
+class Batches:
+    """Pairs of like length share a batch. Every epoch has as many batches, in another order."""
+
+    def __init__(self, pairs: TokenPairs, tokens: int, max_length: int | None = None) -> None:
+        self.pairs = pairs
+        self._widths = np.maximum(pairs.source.lengths, pairs.target.lengths)
+        rising = np.sort(self._widths)
+        self.kept = len(pairs) if max_length is None else int((rising <= max_length).sum())
+        self._cuts = cut_by_tokens(rising[: self.kept], tokens)
+
+    def __len__(self) -> int:
+        return len(self._cuts)
+
+    def epoch(self, seed: int, number: int) -> list[np.ndarray]:
+        generator = np.random.default_rng([seed, number])
+        order = generator.permutation(np.arange(len(self._widths), dtype=np.uint32))
+        order = order[np.argsort(self._widths[order], kind="stable")]
+        return [order[self._cuts[index]] for index in generator.permutation(len(self))]
+
+    def load(self, indices: np.ndarray, device: torch.device) -> Batch:
+        sources, targets = self.pairs.source, self.pairs.target
+        return Batch.of(sources.sentences(indices), targets.sentences(indices), device)

@@ -1,0 +1,29 @@
+"""A training's log: one JSON object a line, which can be read while it grows."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+FILE = "curves.jsonl"
+
+
+def append_point(folder: Path, update: int, values: dict[str, float]) -> None:
+    with (folder / FILE).open("a", encoding="utf-8", newline="\n") as file:
+        print(json.dumps({"update": update, "time": time.time(), "values": values}), file=file)
+
+
+def read_points(folder: Path) -> list[dict[str, Any]]:
+    try:
+        text = (folder / FILE).read_text(encoding="utf-8")
+    except FileNotFoundError:
+        return []
+    # The last piece is empty, or a line still being written.
+    return [json.loads(line) for line in text.split("\n")[:-1]]
+
+
+def forget_after(folder: Path, update: int) -> None:
+    """Drop what a resumed training is about to do again."""
+    kept = [point for point in read_points(folder) if point["update"] <= update]
+    with (folder / FILE).open("ab") as file:
+        file.truncate(sum(len(json.dumps(point)) + 1 for point in kept))
