@@ -8,7 +8,8 @@ from typing import Literal
 
 from gec_study.corpora import releases
 from gec_study.corpora.corpus import Unit
-from gec_study.corpora.formats import Format
+from gec_study.corpora.formats import Format, Reading
+from gec_study.corpora.origins import Files, Joined, Origin, Practice
 from gec_study.corpora.releases import Release
 from gec_study.errors import GecStudyError
 
@@ -92,7 +93,16 @@ def data_folder() -> Path:
     return Path(folder).expanduser().absolute()
 
 
-def how_to_get(name: str, release: Release) -> str:
-    if release.download:
-        return f"Run `gec-study data get {name}`"
-    return f"{release.ask} and put it there"
+def named_origin(name: str) -> Origin:
+    entry = named_set(name)
+    if entry.joins:
+        return Joined(tuple(named_origin(part) for part in entry.joins))
+    if entry.release is None:
+        return Practice(entry.role)
+    paths = tuple(data_folder() / entry.release.folder / file for file in entry.files)
+    remedy = entry.release.ask or f"Run `gec-study data get {name}`"
+    if_missing = (
+        f"{name} is missing: there is no {{}}. {remedy}, "
+        "or set GEC_STUDY_DATA to the folder that holds your corpora."
+    )
+    return Files(paths, Reading(entry.unit, entry.language), entry.format, if_missing)

@@ -41,10 +41,15 @@ def check_tokens(sentences: Sequence[Sentence], unit: Unit, path: Path) -> None:
         )
     elif _most(in_characters) and _most([bool(_HAN.search(text)) for text in sources]):
         _warn(f"{path} is cut into characters but read as words. Read it with the unit 'char'.")
-    elif _most([bool(_GLUED_MARK.search(text)) for text in sources]):
+    else:
+        warn_if_untokenised(sources, path, "Tokenise it, or pass --tokenize (tokenize=True)")
+
+
+def warn_if_untokenised(lines: Sequence[str], path: object, remedy: str) -> None:
+    if _most([bool(_GLUED_MARK.search(text)) for text in lines]):
         _warn(
             f"{path} does not look tokenised: punctuation clings to its words, which changes "
-            "scores. Tokenise it, or read it with Dataset(..., tokenize=True)."
+            f"scores. {remedy}."
         )
 
 

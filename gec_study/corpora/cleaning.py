@@ -2,6 +2,7 @@
 
 import html
 import re
+import string
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -10,18 +11,17 @@ from typing import NamedTuple
 from gec_study.corpora.raw_text import paragraphs
 from gec_study.corpora.tokens import plain_punctuation
 
-_BOUNDARY = re.compile(r"""[.!?]["')]*(?= ["(]?(\w))|[。！？]+[”’」』）]*""")
+_BOUNDARY = re.compile(r"""[.!?]["')]*(?= ["(]?(\w))""")
+_CHINESE_SENTENCE = re.compile(r"[^。！？]+[。！？”’」』）]*")
 _ABBREVIATION = re.compile(
     r"(?:^|[ (.\"-])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Gen|Col|Lt|Capt|Sgt|Rev|Gov|Sen|Rep"
     r"|Nos?|Vol|Fig|Op|Inc|Ltd|Co|Corp|Bros|vs|cf|ca|pp|al|approx)$"
 )
-_URL = re.compile(r"://|www\.|\w@\w+\.\w")
-_MARKUP = re.compile(r"[<>{}\[\]|\\^_*=~\x00-\x1f\ud800-\udfff\ufffd]|&#?\w+;|^[#:;]")
-_ENDING = re.compile(r"""(?:[.!?](?: ?["')])*|[。！？][”’」』）]*)$""")
+_MARKUP = re.compile(r"[<>{}\[\]|\\^_*=~\x00-\x1f\ud800-\udfff\ufffd]")
 _TOKENISED_ENDING = re.compile(r""" [.!?](?: ["')])*$""")
-# What an extractor leaves where it removed a template: "Oslo (; ) lies  , north".
-_GAP = re.compile(r'\([ ,;:)]|[ ,;:]\)| [,;.](?: |$)|,,|""')
-_NOT_LETTERS = re.compile(r"[\W\d]+")
+# What an extractor leaves where it removed a template: "Oslo (; ) lies , north".
+_GAP = re.compile(r"\([ ,;:)]|[ ,;:]\)| [,;.](?: |$)|,,")
+_DIGITS_AND_MARKS = (string.digits + string.punctuation).encode()
 
 
 class Candidate(NamedTuple):
@@ -33,26 +33,28 @@ class Candidate(NamedTuple):
 
 
 def candidates(path: Path, language: str) -> Iterator[Candidate]:
+    """A file that is already tokenised has one sentence a line, and is not split again."""
     remaining = paragraphs(path)
     opening = list(islice(remaining, 100))
-    tokenised = 2 * sum(bool(_TOKENISED_ENDING.search(text[-20:])) for text in opening) > len(
-        opening
-    )
+    spaced_endings = sum(bool(_TOKENISED_ENDING.search(text[-20:])) for text in opening)
+    tokenised = 2 * spaced_endings > len(opening)
     for paragraph in chain(opening, remaining):
         text = " ".join(html.unescape(paragraph).split())
-        if language != "zh":
+        if language == "zh":
+            sentences = [sentence.strip() for sentence in _CHINESE_SENTENCE.findall(text)]
+        else:
             text = plain_punctuation(text)
-        for sentence in [text] if tokenised else split_sentences(text):
+            sentences = [text] if tokenised else list(_split_sentences(text))
+        for sentence in sentences:
             yield Candidate(sentence, tokenised, _fault(sentence, tokenised))
 
 
-def split_sentences(paragraph: str) -> Iterator[str]:
+def _split_sentences(paragraph: str) -> Iterator[str]:
     start = 0
     for boundary in _BOUNDARY.finditer(paragraph):
-        if following := boundary[1]:
-            before = paragraph[max(0, boundary.start() - 10) : boundary.start()]
-            if following.islower() or (boundary[0] == "." and _ABBREVIATION.search(before)):
-                continue
+        before = paragraph[max(0, boundary.start() - 10) : boundary.start()]
+        if boundary[1].islower() or (boundary[0] == "." and _ABBREVIATION.search(before)):
+            continue
         yield paragraph[start : boundary.end()].strip()
         start = boundary.end()
     if rest := paragraph[start:].strip():
@@ -60,17 +62,18 @@ def split_sentences(paragraph: str) -> Iterator[str]:
 
 
 def _fault(sentence: str, tokenised: bool) -> str | None:
-    if _URL.search(sentence):
+    if "://" in sentence or "www." in sentence or "@" in sentence:
         return "url"
     if _MARKUP.search(sentence):
         return "markup"
-    first = sentence.lstrip("\"'(“ ")[:1]
-    if not first.isalnum() or first.islower() or not _ENDING.search(sentence[-20:]):
+    first, last = sentence.lstrip("\"'(“ ")[:1], sentence.rstrip("\"') ”’」』）")[-1:]
+    if not first.isalnum() or first.islower() or last not in ".!?。！？":
         return "not a sentence"
     if sentence.count("(") != sentence.count(")") or sentence.count('"') % 2:
         return "unclosed bracket or quote"
     if not tokenised and _GAP.search(sentence):
         return "words missing"
-    if 5 * len(_NOT_LETTERS.sub("", sentence)) < 3 * (len(sentence) - sentence.count(" ")):
+    unspaced = sentence.replace(" ", "").encode()
+    if 5 * len(unspaced.translate(None, _DIGITS_AND_MARKS)) < 3 * len(unspaced):
         return "few letters"
     return None

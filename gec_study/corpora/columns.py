@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from gec_study.errors import GecStudyError
 
-_SOURCE = "source|src|original|orig|input|incorrect|wrong|erroneous|learner|before|原句"
-_REFERENCE = (
-    "reference|ref|target|tgt|trg|correction|corrected|correct|cor|gold|output|after|修改句"
-)
+_SOURCE = "source|src|original|orig|input|incorrect|wrong|erroneous|learner|before"
+_REFERENCE = "reference|ref|target|tgt|trg|correction|corrected|correct|cor|gold|output|after"
 _NAME = r"(?:{})s?(?:text|sentence|sent)?s?{}"
 _IS_SOURCE = re.compile(_NAME.format(_SOURCE, "") + "|text|sentence")
 _IS_REFERENCE = re.compile(_NAME.format(_REFERENCE, r"\d*"))

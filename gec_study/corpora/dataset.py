@@ -10,14 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import get_args
 
-from gec_study.corpora.catalogue import (
-    NAMED_SETS,
-    Metric,
-    Role,
-    data_folder,
-    how_to_get,
-    named_set,
-)
+from gec_study.corpora.catalogue import NAMED_SETS, Metric, Role, named_origin, named_set
 from gec_study.corpora.corpus import Corpus, Unit
 from gec_study.corpora.formats import CORPUS_SUFFIXES, Reading
 from gec_study.corpora.lines import PathLike, content_suffix
@@ -52,55 +45,33 @@ class Dataset:
         metric: Metric | None = None,
         tokenize: bool = False,
     ) -> None:
-        for setting, value, kind in (
-            ("unit", unit, Unit),
-            ("role", role, Role),
-            ("metric", metric, Metric),
-        ):
-            if value is not None and value not in get_args(kind):
-                raise GecStudyError(f"Unknown {setting} {value!r}. Use one of {get_args(kind)}.")
+        _check_choice("unit", unit, Unit)
+        _check_choice("role", role, Role)
+        _check_choice("metric", metric, Metric)
         if isinstance(references, str | os.PathLike):
             references = [references]
         if not references and _is_name(name_or_path):
             name = str(name_or_path)
-            entry = named_set(name)
-            if (unit or entry.unit, language or entry.language) != (entry.unit, entry.language):
+            entry, origin = named_set(name), named_origin(name)
+            agrees = unit in (None, entry.unit) and language in (None, entry.language)
+            if tokenize or not agrees:
                 raise GecStudyError(
-                    f"{name} has the unit {entry.unit!r} and the language {entry.language!r}. "
-                    "Leave both out, or give the path of a file of your own."
+                    f"{name} comes tokenised, with the unit {entry.unit!r} and the language "
+                    f"{entry.language!r}. Leave those settings out."
                 )
-            origin = _named_origin(name)
-            vars(self).update(
-                name=name,
-                origin=origin,
-                unit=entry.unit,
-                language=entry.language,
-                role=role or entry.role,
-                metric=metric or entry.metric,
-                official=entry.official and metric in (None, entry.metric),
-                synthetic=isinstance(origin, Practice),
-            )
+            unit, language, role = entry.unit, entry.language, role or entry.role
+            official = entry.official and metric in (None, entry.metric)
+            metric = metric or entry.metric
         else:
-            paths = tuple(
-                Path(path).expanduser().absolute() for path in (name_or_path, *references)
-            )
-            raw = (
-                role == "seed"
-                and not references
-                and content_suffix(paths[0]) not in CORPUS_SUFFIXES
-            )
-            unit = unit or "word"
-            language = language or ("zh" if unit == "char" else "en")
-            vars(self).update(
-                name=paths[0].name,
-                origin=Files(paths, Reading(unit, language, tokenize), "raw" if raw else None),
-                unit=unit,
-                language=language,
-                role=role,
-                metric=metric or ("errant" if language == "en" else "m2"),
-                official=True,
-                synthetic=False,
-            )
+            paths = [Path(path).expanduser().absolute() for path in (name_or_path, *references)]
+            name, official = paths[0].name, True
+            unit, language = unit or "word", language or ("zh" if unit == "char" else "en")
+            metric = metric or ("errant" if language == "en" else "m2")
+            raw = role == "seed" and len(paths) == 1
+            raw &= content_suffix(paths[0]) not in CORPUS_SUFFIXES
+            origin = Files(tuple(paths), Reading(unit, language, tokenize), "raw" if raw else None)
+        vars(self).update(name=name, origin=origin, unit=unit, language=language, role=role)
+        vars(self).update(metric=metric, official=official, synthetic=isinstance(origin, Practice))
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r})"
@@ -177,15 +148,6 @@ def _is_name(text: PathLike) -> bool:
     return text in NAMED_SETS or not (set(text) & {".", "/", os.sep} or Path(text).exists())
 
 
-def _named_origin(name: str) -> Origin:
-    entry = NAMED_SETS[name]
-    if entry.joins:
-        return Joined(tuple(_named_origin(part) for part in entry.joins))
-    if entry.release is None:
-        return Practice(entry.role)
-    paths = tuple(data_folder() / entry.release.folder / file for file in entry.files)
-    if_missing = (
-        f"{name} is missing: there is no {{}}. {how_to_get(name, entry.release)}, "
-        "or set GEC_STUDY_DATA to the folder that holds your corpora."
-    )
-    return Files(paths, Reading(entry.unit, entry.language), entry.format, if_missing)
+def _check_choice(setting: str, value: str | None, choices: object) -> None:
+    if value is not None and value not in (allowed := get_args(choices)):
+        raise GecStudyError(f"There is no {setting} {value!r}: use {' or '.join(allowed)}.")

@@ -13,7 +13,7 @@ from gec_study.corpora.columns import Row
 from gec_study.corpora.corpus import Sentence, Unit
 from gec_study.corpora.json_lines import read_json_lines
 from gec_study.corpora.lines import content_suffix, normalise, stream_lines
-from gec_study.corpora.m2 import read_m2
+from gec_study.corpora.m2 import read_m2, stream_m2_sources
 from gec_study.corpora.numbered_rows import read_mucgec, read_nlpcc
 from gec_study.corpora.parallel import read_parallel
 from gec_study.corpora.raw_text import files_under
@@ -79,8 +79,7 @@ def read_files(paths: Sequence[Path], format: Format, reading: Reading) -> tuple
     elif format == "raw":
         sentences = tuple(Sentence(text, ()) for text in stream_sources(paths, format, reading))
     else:
-        rows = _ROW_READERS[format](path) if format in _ROW_READERS else read_parallel(paths)
-        sentences = tuple(_sentence(row, reading, path) for row in rows)
+        sentences = tuple(_sentence(row, reading, path) for row in _rows(paths, format))
     if not sentences:
         raise GecStudyError(f"{path} is empty: it holds no sentences. Check the path.")
     check_tokens(sentences, reading.unit, path)
@@ -88,7 +87,7 @@ def read_files(paths: Sequence[Path], format: Format, reading: Reading) -> tuple
 
 
 def stream_sources(paths: Sequence[Path], format: Format, reading: Reading) -> Iterator[str]:
-    """Raw text and plain lines, which may be huge, are never held in memory."""
+    """Raw text, plain lines and M2, which may be huge, are never held in memory."""
     if format == "raw":
         for file in files_under(paths):
             for text, tokenised, fault in candidates(file, reading.language):
@@ -102,8 +101,14 @@ def stream_sources(paths: Sequence[Path], format: Format, reading: Reading) -> I
                 yield from [""] * blanks
                 yield reading.tokens(text, paths[0], line)
             blanks = 0 if text.strip() else blanks + 1
+    elif format == "m2":
+        yield from stream_m2_sources(paths[0])
     else:
-        yield from (sentence.source for sentence in read_files(paths, format, reading))
+        yield from (reading.tokens(row.source, paths[0], row.line) for row in _rows(paths, format))
+
+
+def _rows(paths: Sequence[Path], format: Format) -> list[Row]:
+    return _ROW_READERS[format](paths[0]) if format in _ROW_READERS else read_parallel(paths)
 
 
 def _sentence(row: Row, reading: Reading, path: Path) -> Sentence:

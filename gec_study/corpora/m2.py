@@ -37,6 +37,10 @@ def read_m2(path: PathLike) -> tuple[Sentence, ...]:
     return sentences
 
 
+def stream_m2_sources(path: PathLike) -> Iterator[str]:
+    return (block.source for block in _blocks(path))
+
+
 def format_m2(sentences: Iterable[Sentence]) -> str:
     lines = []
     for sentence in sentences:

@@ -143,6 +143,11 @@ def parts_of(origin: Origin) -> tuple[Origin, ...]:
     return origin.parts if isinstance(origin, Joined) else (origin,)
 
 
+def bytes_on_disk(origin: Origin) -> int:
+    paths = (path for part in parts_of(origin) if isinstance(part, Files) for path in part.paths)
+    return sum(file.stat().st_size for file in files_under(paths))
+
+
 def _content_hash(path: Path) -> str:
     if path.is_dir():
         raise GecStudyError(f"{path} is a folder, not a file. Check the path.")

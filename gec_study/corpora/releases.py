@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Download:
-    """One address. An archive's `inner` folder, or a plain file, becomes the release's folder."""
+    """An archive, or the one file that the release consists of."""
 
     url: str
     sha256: str | None = None
+    archive: bool = True
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Release:
 
 _BEA = "https://www.cl.cam.ac.uk/research/nl/bea2019st"
 _NUS = "https://www.comp.nus.edu.sg/~nlp"
-_ON_REQUEST = f"It is given only on request: apply through {_BEA}/"
+_MUCGEC = "https://raw.githubusercontent.com/HillZhang1999/MuCGEC"
+_ON_REQUEST = f"It is given only on request: apply through {_BEA}/ and put that file there"
 
 WI_LOCNESS = Release(
     "wi+locness",
@@ -75,23 +77,35 @@ NLPCC = Release(
     "nlpcc2018",
     "Zhao et al. 2018",
     "research; see the publisher's terms",
-    ask="Take it from Data.zip at https://github.com/zhaoyyoo/NLPCC2018_GEC",
+    Download(
+        "https://github.com/zhaoyyoo/NLPCC2018_GEC/raw/"
+        "6cd5ecad110f6739cb48fe94a6bd0e3e04fc4a39/Data.zip"
+    ),
 )
 NLPCC_CHARACTERS = Release(
     "nlpcc2018",
     "Zhao et al. 2018; character gold by Zhang et al. 2022",
     "research; see the publisher's terms",
-    ask="Take the character-level NLPCC-2018 gold from https://github.com/HillZhang1999/MuCGEC",
+    Download(
+        f"{_MUCGEC}/bf0d9c007836812a55767f0a01cb80763b34d605"
+        "/scorers/ChERRANT/samples/nlpcc2018_official.ref.m2.char",
+        "8c7f4139c7a4c53b1bbf8790efc9ce3198e879c2324a69acab54f74c8c713b5b",
+        archive=False,
+    ),
 )
 MUCGEC = Release(
     "mucgec",
     "Zhang et al. 2022",
-    "research; see the publisher's terms",
-    ask="Take it from https://github.com/HillZhang1999/MuCGEC",
+    "its repository is under Apache-2.0",
+    Download(
+        f"{_MUCGEC}/d347a227c7e7b8fc203769ff8f485de4d4832dd4/data/MuCGEC/MuCGEC_dev.txt",
+        "edbe29627aa8c61b1196b0b8c85898560dd2218d5031857921e9b621e5241e18",
+        archive=False,
+    ),
 )
 WIKIPEDIA = Release(
     "wikipedia",
     "Wikipedia's contributors",
     "CC BY-SA",
-    ask="Take WikiExtractor output or a CirrusSearch dump, from https://dumps.wikimedia.org",
+    ask="Put WikiExtractor output or a CirrusSearch dump (https://dumps.wikimedia.org) in it",
 )
