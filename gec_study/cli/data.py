@@ -107,7 +107,7 @@ def stats(
     if as_json:
         about = {"name": dataset.name, "synthetic": dataset.synthetic, "unit": dataset.unit}
         found = {"typed_by": typed_by, "edits_by_type": edits, "overlap": overlap}
-        print(json.dumps(about | asdict(counts) | found, ensure_ascii=False, indent=2))
+        print(json.dumps(about | asdict(counts) | found, indent=2))
         return
     rows = [("sentences", f"{counts.sentences:,}"), ("references", f"{counts.references:,}")]
     if counts.references:

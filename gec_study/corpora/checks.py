@@ -35,14 +35,19 @@ def check_tokens(sentences: Sequence[Sentence], unit: Unit, path: Path) -> None:
                 f"{path} counts its edits in words, so it cannot be read by characters. "
                 "Use the unit 'word', or a character-level M2 file."
             )
-    elif _most([bool(_HAN_RUN.search(text)) for text in sources]):
-        raise GecStudyError(
-            f"{path} is Chinese without spaces between words. Read it with the unit 'char'."
-        )
-    elif _most(in_characters) and _most([bool(_HAN.search(text)) for text in sources]):
+        return
+    refuse_unsegmented(sources, path)
+    if _most(in_characters) and _most([bool(_HAN.search(text)) for text in sources]):
         _warn(f"{path} is cut into characters but read as words. Read it with the unit 'char'.")
     else:
         warn_if_untokenised(sources, path, "Tokenise it, or pass --tokenize (tokenize=True)")
+
+
+def refuse_unsegmented(lines: Sequence[str], path: Path) -> None:
+    if _most([bool(_HAN_RUN.search(text)) for text in lines]):
+        raise GecStudyError(
+            f"{path} is Chinese without spaces between words. Read it with the unit 'char'."
+        )
 
 
 def warn_if_untokenised(lines: Sequence[str], path: object, remedy: str) -> None:

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from gec_study.corpora.checks import refuse_unsegmented
 from gec_study.corpora.raw_text import paragraphs
 from gec_study.corpora.tokens import plain_punctuation
 
@@ -36,6 +37,8 @@ def candidates(path: Path, language: str) -> Iterator[Candidate]:
     """A file that is already tokenised has one sentence a line, and is not split again."""
     remaining = paragraphs(path)
     opening = list(islice(remaining, 100))
+    if language != "zh":
+        refuse_unsegmented(opening, path)
     spaced_endings = sum(bool(_TOKENISED_ENDING.search(text[-20:])) for text in opening)
     tokenised = 2 * spaced_endings > len(opening)
     for paragraph in chain(opening, remaining):

@@ -8,9 +8,9 @@ from gec_study.errors import GecStudyError
 
 _SOURCE = "source|src|original|orig|input|incorrect|wrong|erroneous|learner|before"
 _REFERENCE = "reference|ref|target|tgt|trg|correction|corrected|correct|cor|gold|output|after"
-_NAME = r"(?:{})s?(?:text|sentence|sent)?s?{}"
-_IS_SOURCE = re.compile(_NAME.format(_SOURCE, "") + "|text|sentence")
-_IS_REFERENCE = re.compile(_NAME.format(_REFERENCE, r"\d*"))
+_ENDING = "s?(?:text|sentence|sent)?s?"
+_IS_SOURCE = re.compile(f"(?:{_SOURCE}){_ENDING}|text|sentence")
+_IS_REFERENCE = re.compile(rf"({_REFERENCE}){_ENDING}(\d*)")
 
 NAMING = "Name one 'source' and the others 'reference' or 'reference1', 'reference2' and so on."
 
@@ -39,7 +39,13 @@ def find_columns(names: Sequence[str], where: str) -> Columns:
     if len(sources) != 1:
         problem = "more than one could be the source" if sources else "none is the source"
         raise GecStudyError(f"{where}: of {list(names)}, {problem}. {NAMING}")
-    references = [at for at, name in enumerate(names) if _IS_REFERENCE.fullmatch(_letters(name))]
+    matches = [_IS_REFERENCE.fullmatch(_letters(name)) for name in names]
+    named = sorted((m[1], int(m[2] or -1), index) for index, m in enumerate(matches) if m)
+    references = [index for _, _, index in named]
+    # Beside "reference", a column "output" or "correct" is likelier a system's text or a flag.
+    if len({stem for stem, _, _ in named}) > 1:
+        found = [names[index] for index in references]
+        raise GecStudyError(f"{where}: it is unclear which of {found} are references. {NAMING}")
     others = [name for name in names if _letters(name) not in ("", "id", "index")]
     if not references and len(others) > 1:
         raise GecStudyError(f"{where}: of {list(names)}, none is a reference. {NAMING}")

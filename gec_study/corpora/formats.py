@@ -79,7 +79,7 @@ def read_files(paths: Sequence[Path], format: Format, reading: Reading) -> tuple
     elif format == "raw":
         sentences = tuple(Sentence(text, ()) for text in stream_sources(paths, format, reading))
     else:
-        sentences = tuple(_sentence(row, reading, path) for row in _rows(paths, format))
+        sentences = tuple(_sentence(row, reading, path) for row in read_rows(paths, format))
     if not sentences:
         raise GecStudyError(f"{path} is empty: it holds no sentences. Check the path.")
     check_tokens(sentences, reading.unit, path)
@@ -104,10 +104,12 @@ def stream_sources(paths: Sequence[Path], format: Format, reading: Reading) -> I
     elif format == "m2":
         yield from stream_m2_sources(paths[0])
     else:
-        yield from (reading.tokens(row.source, paths[0], row.line) for row in _rows(paths, format))
+        yield from (
+            reading.tokens(row.source, paths[0], row.line) for row in read_rows(paths, format)
+        )
 
 
-def _rows(paths: Sequence[Path], format: Format) -> list[Row]:
+def read_rows(paths: Sequence[Path], format: Format) -> list[Row]:
     return _ROW_READERS[format](paths[0]) if format in _ROW_READERS else read_parallel(paths)
 
 

@@ -36,6 +36,8 @@ def read_json_lines(path: Path) -> list[Row]:
 
 
 def _record(line: str, where: str) -> dict[str, object]:
+    if line.lstrip().startswith("["):
+        raise GecStudyError(f"{where}: a JSON array. Save it as JSON Lines, one object a line.")
     try:
         record = json.loads(line, strict=False)
     except json.JSONDecodeError as error:

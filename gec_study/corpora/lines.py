@@ -38,8 +38,11 @@ def stream_lines(path: PathLike) -> Iterator[str]:
             for number, raw in enumerate(file, 1):
                 # Files that were joined or pasted together carry marks in the middle too.
                 line = raw.decode("utf-8").replace("\ufeff", "")
-                if "\0" in line:
-                    raise UnicodeError
+                if "\0" in line or "\x1b[" in line:
+                    raise GecStudyError(
+                        f"{path}, line {number}: holds NUL bytes or terminal colour codes. "
+                        "Save the file as plain UTF-8 text."
+                    )
                 if number == 1 and not line.endswith("\n") and "\r" in line.strip():
                     raise GecStudyError(
                         f"{path}: lines end in a carriage return alone. "

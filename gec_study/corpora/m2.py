@@ -65,7 +65,7 @@ def _correction_field(edit: Edit) -> str:
 
 
 def _blocks(path: PathLike) -> Iterator[_Block]:
-    block = None
+    block, previous = None, ""
     for number, line in enumerate(stream_lines(path), 1):
         tag, *rest = line.split(maxsplit=1) or [""]
         text = rest[0] if rest else ""
@@ -73,17 +73,18 @@ def _blocks(path: PathLike) -> Iterator[_Block]:
             if block:
                 yield block
             block = _Block(normalise(text, path, number))
-        elif tag == "A" and block:
+        elif tag == "A" and block and previous:
             annotator, edit = _edit(text, path, number)
             listed = block.edits.setdefault(annotator, [])
             if edit:
                 listed.append((edit, number))
         elif tag and not (block and _is_corrected_text(tag)):
-            expected = "an 'S' or 'A' line" if block else "an 'S' line"
+            expected = "an 'S' or 'A' line" if previous else "an 'S' line"
             raise GecStudyError(
                 f"{path}, line {number}: expected {expected} of M2, found {line[:60]!r}. "
                 "Mend the line, or give the file as parallel text if it is not M2."
             )
+        previous = tag
     if block:
         yield block
 

@@ -9,7 +9,14 @@ from random import Random
 from typing import Literal, Protocol
 
 from gec_study.corpora.corpus import Sentence
-from gec_study.corpora.formats import Format, Reading, format_of, read_files, stream_sources
+from gec_study.corpora.formats import (
+    Format,
+    Reading,
+    format_of,
+    read_files,
+    read_rows,
+    stream_sources,
+)
 from gec_study.corpora.practice import practice_sentences
 from gec_study.corpora.raw_text import files_under
 from gec_study.errors import GecStudyError
@@ -43,8 +50,8 @@ class Files:
     def has_references(self) -> bool:
         if self.format is None and self.missing():
             return True
-        if self.format_name() in ("table", "jsonl"):
-            return bool(self.read()[0].references)
+        if self.format is None and self.format_name() in ("table", "jsonl", "mucgec"):
+            return _rows_have_references(self, _content_hash(self.paths[0]))
         return self.format_name() not in ("lines", "raw")
 
     def fingerprint(self) -> object:
@@ -146,6 +153,11 @@ def parts_of(origin: Origin) -> tuple[Origin, ...]:
 def bytes_on_disk(origin: Origin) -> int:
     paths = (path for part in parts_of(origin) if isinstance(part, Files) for path in part.paths)
     return sum(file.stat().st_size for file in files_under(paths))
+
+
+@cache
+def _rows_have_references(files: Files, content: str) -> bool:
+    return any(row.references for row in read_rows(files.paths, files.format_name()))
 
 
 def _content_hash(path: Path) -> str:

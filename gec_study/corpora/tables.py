@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -17,7 +18,7 @@ from gec_study.corpora.columns import (
     is_source_name,
 )
 from gec_study.corpora.lines import content_suffix, stream_lines
-from gec_study.errors import GecStudyError
+from gec_study.errors import GecStudyError, GecStudyWarning
 
 _DELIMITERS = "\t;,|"
 _TITLE_ROWS = 20
@@ -31,7 +32,8 @@ def read_table(path: Path) -> list[Row]:
     if not text.strip():
         return []
     delimiter, header = _find_header(text, path)
-    records = [record for record in _records(text, delimiter, path) if record[0] > header[0]]
+    everything = list(_records(text, delimiter, path))
+    records = [record for record in everything if record[0] > header[0]]
     if header[1]:
         columns = find_columns(header[1], f"{path}, line {header[0]}")
         # Files joined end to end repeat their header.
@@ -40,6 +42,13 @@ def read_table(path: Path) -> list[Row]:
     else:
         columns = _columns_by_position(records, delimiter, path)
         width = columns.references[-1] + 1
+        if len(records) < len(everything):
+            warnings.warn(
+                f"{path}: what stands above line {records[0][0]} has one column, and is skipped "
+                "as a title. If it is a sentence, give it a reference.",
+                GecStudyWarning,
+                stacklevel=2,
+            )
     rows = []
     for line, cells in records:
         if len(cells) > width:
