@@ -5,27 +5,27 @@ bit j speaks of cell (i, j), so the work grows with the source and hardly with t
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+# The cells of a row that a cheapest alignment enters diagonally, by deletion and by insertion.
+Row = tuple[int, int, int]
 
 
-class Row(NamedTuple):
-    """The cells that a cheapest alignment enters by each kind of step."""
-
-    diagonal: int
-    deletion: int
-    insertion: int
-
-
-def cheapest_steps(source: Sequence[str], target: Sequence[str], substitution: int) -> list[Row]:
-    """One row for each i from 0 to len(source). `substitution` costs 1 or 2, other steps 1."""
+def equal_tokens(source: Sequence[str], target: Sequence[str]) -> list[int]:
+    """For each source token, a bit for each place in the target that holds it."""
     places: dict[str, int] = {}
     for j, token in enumerate(target):
         places[token] = places.get(token, 0) | 1 << j
-    width = (1 << len(target)) - 1
-    fill = _levenshtein if substitution == 1 else _common_subsequence
-    rows = [Row(0, 0, width << 1), *fill([places.get(token, 0) for token in source], width)]
+    return [places.get(token, 0) for token in source]
 
-    reached = 1 << len(target)
+
+def cheapest_steps(equal: list[int], target_length: int, substitution: int) -> list[Row]:
+    """One row for each i from 0 to the source's length. `substitution` is 1 or 2, other costs 1."""
+    width = (1 << target_length) - 1
+    fill = _levenshtein if substitution == 1 else _common_subsequence
+    rows = [(0, 0, width << 1), *fill(equal, width)]
+
+    # Keep only the steps that lead to the last cell.
+    reached = 1 << target_length
     for i in reversed(range(len(rows))):
         diagonal, deletion, insertion = rows[i]
         runs, stride = insertion, 1
@@ -33,7 +33,7 @@ def cheapest_steps(source: Sequence[str], target: Sequence[str], substitution: i
             reached |= further
             runs &= runs << stride
             stride *= 2
-        rows[i] = Row(diagonal & reached, deletion & reached, insertion & reached)
+        rows[i] = (diagonal & reached, deletion & reached, insertion & reached)
         reached = (diagonal & reached) >> 1 | deletion & reached
     return rows
 
@@ -47,7 +47,7 @@ def _levenshtein(matches: list[int], width: int) -> Iterator[Row]:
         shallower = (rises & level) << 1
         rises = (shallower | ~(level | deeper)) & width
         falls = deeper & level & width
-        yield Row((equal | ~level & width) << 1, deeper, rises << 1)
+        yield ((equal | ~level & width) << 1, deeper, rises << 1)
 
 
 def _common_subsequence(matches: list[int], width: int) -> Iterator[Row]:
@@ -57,4 +57,4 @@ def _common_subsequence(matches: list[int], width: int) -> Iterator[Row]:
         gains = flat & equal
         no_longer_than_above = ~((flat + gains) ^ flat ^ gains) & (width << 1 | 1)
         flat = ((flat + gains) | (flat & ~equal)) & width
-        yield Row((equal | flat & no_longer_than_above) << 1, no_longer_than_above, flat << 1)
+        yield ((equal | flat & no_longer_than_above) << 1, no_longer_than_above, flat << 1)

@@ -14,13 +14,24 @@ Span = tuple[int, int, int, int]
 
 
 class _Token(NamedTuple):
-    """What ERRANT's alignment reads. spaCy would build a token anew for each cell of its table."""
+    """What ERRANT reads to align and merge. spaCy would build a token anew at every look."""
 
     text: str
     orth: int
     lower: int
+    lower_: str
     lemma: int
     pos: int
+    tag_: str
+
+
+class _Span(list):
+    text = ""  # read, but not used, when ERRANT wraps a span as an edit
+
+
+class _Sentence(list):
+    def __getitem__(self, span: Any) -> _Span:
+        return _Span(super().__getitem__(span))
 
 
 @cache
@@ -32,16 +43,16 @@ def extract(pairs: Sequence[tuple[str, str]], parses: Cache) -> Iterator[list]:
     """For each (source, target), the rows (start, end, correction, type) of `errant_parallel`."""
     for source, target in _parse_pairs(pairs, parses):
         old, new = (
-            [_Token(t.text, t.orth, t.lower, t.lemma, t.pos) for t in doc]
+            [_Token(t.text, t.orth, t.lower, t.lower_, t.lemma, t.pos, t.tag_) for t in doc]
             for doc in (source, target)
         )
         # ERRANT traces back from the end and always keeps equal tokens, so these change nothing.
         while old and new and old[-1].orth == new[-1].orth:
             del old[-1], new[-1]
         alignment = _errant().align(old, new)
-        alignment.orig, alignment.cor = source, target
-        edits = map(_errant().classify, _errant().merge(alignment))
-        yield [_row(edit) for edit in edits]
+        alignment.orig, alignment.cor = _Sentence(old), _Sentence(new)
+        spans = [[e.o_start, e.o_end, e.c_start, e.c_end] for e in _errant().merge(alignment)]
+        yield [_row(_errant().import_edit(source, target, span, min=False)) for span in spans]
 
 
 def classify(jobs: Sequence[tuple[str, str, tuple[Span, ...]]], parses: Cache) -> Iterator[list]:

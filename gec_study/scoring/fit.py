@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from itertools import groupby
 
+from gec_study.corpora.corpus import Corpus
 from gec_study.errors import GecStudyError, GecStudyWarning
 
 _HAN = "\u3400-\u9fff"
@@ -14,22 +15,22 @@ _NOT_A_LETTER = re.compile(rf"[\W{_HAN}]")
 _LEAST_SHARED = 0.4
 _FEWEST_LINES_TO_REFUSE = 3
 _SUSPECT_RUN = 10
-_RECUT_SHARE = 0.02
+_RECUT_SHARE = 0.03
 
 
-def check_fit(hypotheses: Sequence[str], sources: Sequence[str], name: str, gold: str) -> None:
-    lines = [
-        (number, hypothesis, source)
-        for number, (hypothesis, source) in enumerate(zip(hypotheses, sources, strict=True), 1)
-        if hypothesis
-    ]
-    _check_origin(lines, name, gold)
+def check_fit(hypotheses: Sequence[str], gold: Corpus, name: str) -> None:
+    pairs = enumerate(zip(hypotheses, gold.sources, strict=True), 1)
+    lines = [(number, hypothesis, source) for number, (hypothesis, source) in pairs if hypothesis]
+    _check_origin(lines, name, gold.name)
     recut = [(n, token) for n, *pair in lines if (token := _recut_token(*pair))]
     if len(recut) > _RECUT_SHARE * len(lines):
         number, token = recut[0]
+        remedy = "Add --tokenize"
+        if (gold.language, gold.unit) == ("zh", "word"):
+            remedy = "Segment it as the gold is, or use a gold over characters with --tokenize"
         _warn(
-            f"{name} is not tokenised like {gold} in {len(recut):,} of {len(sources):,} lines, "
-            f"first at line {number} ({token!r}), which lowers its score. Add --tokenize."
+            f"{name} is not tokenised like {gold.name} in {len(recut):,} of {len(hypotheses):,} "
+            f"lines, first at line {number} ({token[:30]!r}), which lowers its score. {remedy}."
         )
 
 

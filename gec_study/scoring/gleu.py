@@ -1,4 +1,4 @@
-"""GLEU (Napoles et al., 2015 and 2016), with the draws of references behind the published scores."""
+"""GLEU (Napoles et al., 2015 and 2016), with the random draws behind the published scores."""
 
 import random
 from collections import Counter

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gec_study.scoring.alignment import cheapest_steps
+from gec_study.scoring.alignment import cheapest_steps, equal_tokens
 
 # Two nodes, by number. It stands for the edit that turns the source tokens between them into the
 # hypothesis tokens between them.
@@ -34,7 +34,8 @@ class Graph:
 class Lattice:
     def __init__(self, source: list[str], target: list[str]) -> None:
         self._source, self._target = source, target
-        costs = (cheapest_steps(source, target, substitution) for substitution in (1, 2))
+        self._equal = equal_tokens(source, target)
+        costs = (cheapest_steps(self._equal, len(target), cost) for cost in (1, 2))
         self._rows = list(zip(*costs, strict=True))
         self._cells = [a[0] | a[1] | a[2] | b[0] | b[1] | b[2] for a, b in self._rows]
         self._cells[0] |= 1
@@ -42,13 +43,13 @@ class Lattice:
     def arc_estimate(self, max_unchanged: int) -> int:
         """About how many edits the lattice holds, without building it."""
         total, stretches = 0, [0]
-        for i, (one, two) in enumerate(self._rows):
-            if i and not one.deletion | two.deletion:
-                entered = _bits(one.diagonal | two.diagonal)
-                if all(self._target[j - 1] == self._source[i - 1] for j in entered):
-                    # Every alignment keeps this token, and an edit spans only so many such.
-                    stretches = [0, *stretches[:max_unchanged]]
-            width = self._cells[i].bit_count()
+        for ((diagonal, down, _), (diagonal2, down2, _)), equal, cells in zip(
+            self._rows, [0, *self._equal], self._cells, strict=True
+        ):
+            if not (down or down2 or (diagonal | diagonal2) & ~(equal << 1)):
+                # Every alignment keeps this token, and an edit spans only so many such.
+                stretches = [0, *stretches[:max_unchanged]]
+            width = cells.bit_count()
             stretches[0] += width
             total += width * (sum(stretches) + 1) // 2
         return total

@@ -11,12 +11,12 @@ from gec_study.scoring.arc_search import ArcSearch
 from gec_study.scoring.gold_edits import Annotations
 from gec_study.scoring.lattice import Arc, Graph, Lattice
 from gec_study.scoring.metric import FScore, Measurement, first_texts
-from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence
+from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence, Verdict
 from gec_study.scoring.step_search import StepSearch
 
 # The arcs that one output may have listed, for ties to fall as in m2scorer.
-ARCS_PER_FILE = 1_000_000
-ARCS_PER_SENTENCE = 300
+ARCS_PER_FILE = 500_000
+ARCS_PER_SENTENCE = 200
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,9 @@ class MaxMatch(FScore):
                 lines.add(line)
         if lines:
             warnings.warn(
-                f"{len(lines):,} hypotheses (first at line {min(lines) + 1}) loop or stray far "
-                "from their sources. They are scored by MaxMatch's definition, without m2scorer's "
-                "way of breaking ties, so their counts may differ slightly from its.",
+                f"The output loops or strays far from the source in {len(lines):,} of its lines, "
+                f"first at line {min(lines) + 1}. There MaxMatch breaks ties its own way, since "
+                "m2scorer's would take too long, so their counts may differ slightly.",
                 GecStudyWarning,
                 stacklevel=2,
             )
@@ -111,20 +111,28 @@ def _judge(
     source: str, hypothesis: str, annotator: int, proposed: list[Edit], gold: list[Edit]
 ) -> ScoredSentence:
     """As in m2scorer, gold edits are met in the order of their lines or not at all."""
-    judged, own, met = [], [], [-1]
+    right, wrong, own, met = [], [], [], [-1]
     for edit in proposed:
-        for index, wanted in enumerate(gold[met[-1] + 1 :], met[-1] + 1):
-            same_span = edit.start == wanted.start and edit.end == wanted.end
-            if same_span and edit.correction in wanted.corrections:
-                met.append(index)
-                judged.append(JudgedEdit("tp", edit.start, edit.end, edit.correction, ""))
-                break
-        else:
-            edit = _trimmed(edit, source.split())
-            judged.append(JudgedEdit("fp", edit.start, edit.end, edit.correction, ""))
-        own.append(edit)
-    missed = (edit for index, edit in enumerate(gold) if index not in met)
-    judged += (JudgedEdit("fn", edit.start, edit.end, edit.correction, "") for edit in missed)
+        hits = [
+            index
+            for index, wanted in enumerate(gold[met[-1] + 1 :], met[-1] + 1)
+            if (edit.start, edit.end) == (wanted.start, wanted.end)
+            and edit.correction in wanted.corrections
+        ]
+        met += hits
+        own.append(edit if hits else _trimmed(edit, source.split()))
+        right += [edit] * len(hits)
+        wrong += [] if hits else [own[-1]]
+    # A gold edit listed twice is correct twice. m2scorer's wrong edits are the proposed less the
+    # correct, which we follow as far as zero.
+    del wrong[max(len(proposed) - len(right), 0) :]
+    missed = [edit for index, edit in enumerate(gold) if index not in met]
+    groups: dict[Verdict, list[Edit]] = {"tp": right, "fp": wrong, "fn": missed}
+    judged = [
+        JudgedEdit(verdict, edit.start, edit.end, edit.correction, "")
+        for verdict, edits in groups.items()
+        for edit in edits
+    ]
     judged.sort(key=lambda edit: (edit.start, edit.end))
     return ScoredSentence(source, hypothesis, annotator, tuple(judged), tuple(own))
 

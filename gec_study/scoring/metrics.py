@@ -53,7 +53,7 @@ def score(
     corpus = gold.load()
     system = _system(hypotheses, corpus, name)
     if check:
-        check_fit(first_texts(system), corpus.sources, name, gold.name)
+        check_fit(first_texts(system), corpus, name)
     scorer = _build(metric, options)
     value, beta, sentences, settings = scorer.measure(system, corpus.sentences)
     described = {"scorer": scorer.identity(), "unit": corpus.unit, **settings}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gec_study.corpora.corpus import Edit
-from gec_study.scoring.alignment import cheapest_steps
+from gec_study.scoring.alignment import cheapest_steps, equal_tokens
 
 VERSION = "plain-1"
 FARTHEST_MOVE = 6
@@ -40,14 +40,15 @@ def plain_edits(source_text: str, target_text: str) -> tuple[Edit, ...]:
 
 def _gaps(source: list[str], target: list[str]) -> list[_Gap]:
     """What lies between the tokens of one longest common subsequence."""
-    rows = cheapest_steps(source, target, substitution=2)
+    rows = cheapest_steps(equal_tokens(source, target), len(target), substitution=2)
+    deletions = [deletion for _, deletion, _ in rows]
     gaps = []
     i, j = end, target_end = len(source), len(target)
     while i and j:
         if source[i - 1] == target[j - 1]:
             gaps.append(_Gap(i, end, j, target_end))
             i, j = end, target_end = i - 1, j - 1
-        elif rows[i].deletion >> j & 1:
+        elif deletions[i] >> j & 1:
             i -= 1
         else:
             j -= 1

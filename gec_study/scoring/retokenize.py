@@ -1,46 +1,48 @@
 """Tokenises a hypothesis as its source is tokenised. The gold's corrections play no part."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from gec_study.corpora.corpus import Corpus
 from gec_study.corpora.tokens import tokenize, word_tokenizer
-from gec_study.scoring.fit import may_be_cut, spelling
+from gec_study.scoring.fit import spelling
 
 
 def tokenize_like(hypotheses: Sequence[str], gold: Corpus) -> list[str]:
     """Text that stands in the source is cut as it is there; new text, by spaCy's rules."""
     if gold.unit == "char":
         return tokenize(hypotheses, "char")
-    cut = word_tokenizer(gold.language)
+    by_rule = _rules_of(gold)
     lines = []
-    for hypothesis, source in zip(hypotheses, gold.sources, strict=True):
-        tokens, known = [], source.split()
-        for chunk in hypothesis.split():
-            if not may_be_cut(chunk) and cut(chunk) == chunk:
-                tokens.append(chunk)
-            else:
-                tokens += _cut_chunk(chunk, known, cut(chunk).split())
-        lines.append(" ".join(_rejoin(tokens, known)))
+    for hypothesis, sentence in zip(hypotheses, gold.sentences, strict=True):
+        source = sentence.source.split()
+        tokens = [token for chunk in hypothesis.split() for token in _cut(chunk, source, by_rule)]
+        compounds = [token for token in source if re.search(r"\w[-/]\w", token)]
+        lines.append(" ".join(_rejoin(tokens, compounds)))
     return lines
 
 
-def _cut_chunk(chunk: str, source: list[str], by_rule: list[str]) -> list[str]:
+def _rules_of(gold: Corpus) -> Callable[[str], str]:
+    """spaCy and BEA-2019 cut words at hyphens and slashes; CoNLL and JFLEG do not."""
+    cut, text = word_tokenizer(gold.language), " ".join(gold.sources)
+    if len(re.findall(r"\w[-/]\w", text)) <= len(re.findall(r"\w [-/] \w", text)):
+        return cut
+    return lambda chunk: re.sub(r"(?<=\w) ([-/]) (?=\w)", r"\1", cut(chunk))
+
+
+def _cut(chunk: str, source: list[str], by_rule: Callable[[str], str]) -> list[str]:
     if chunk in source:
         return [chunk]
     copied = spelling(source, chunk)
-    # Letters that the system joined ("some times,") are its correction, and stay joined.
+    # Letters that the system joined ("some times") are its correction, and stay joined.
     if copied and not any(a[-1].isalnum() and b.isalnum() for a, b in pairwise(copied)):
         return copied
-    return _rejoin(by_rule, source, anywhere=True)
+    return _rejoin(by_rule(chunk).split(), source)
 
 
-def _rejoin(tokens: list[str], source: list[str], anywhere: bool = False) -> list[str]:
-    """Puts together source tokens that were cut apart: across spaces, only at - and /."""
-    for whole in sorted(set(source), key=lambda token: (-len(token), token)):
-        if len(whole) < 2 or not (anywhere or "-" in whole or "/" in whole):
-            continue
-        if len(pieces := spelling(tokens, whole)) > 1:
-            line = f" {' '.join(tokens)} ".replace(f" {' '.join(pieces)} ", f" {whole} ")
-            tokens = line.split()
+def _rejoin(tokens: list[str], wholes: list[str]) -> list[str]:
+    for whole in sorted(wholes, key=len, reverse=True):
+        while len(pieces := spelling([t if t != whole else " " for t in tokens], whole)) > 1:
+            tokens = f" {' '.join(tokens)} ".replace(f" {' '.join(pieces)} ", f" {whole} ").split()
     return tokens
