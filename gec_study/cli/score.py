@@ -4,18 +4,12 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from gec_study.errors import GecStudyError
-
-if TYPE_CHECKING:
-    from gec_study.corpora.corpus import Sentence
-    from gec_study.corpora.dataset import Dataset
-    from gec_study.scoring.scores import Counts, Level, Scores
 
 Gold = Annotated[str | None, Option(help="An M2 file or table, or the name of a set.")]
 Source = Annotated[Path | None, Option(help="Source sentences, in place of --gold.")]
@@ -75,6 +69,8 @@ def score(
 ) -> None:
     """Score a system's output with ERRANT, MaxMatch or GLEU."""
     from gec_study.scoring import metrics
+    from gec_study.scoring.inputs import open_gold, read_system
+    from gec_study.scoring.table import format_scores
 
     given = {
         "beta": beta,
@@ -93,7 +89,10 @@ def score(
         )
     system = read_system(hypothesis, dataset, tokenize)
     scores = metrics.score(system, dataset, metric, check=check, name=str(hypothesis), **options)
-    print(json.dumps(scores.summary(by or "main"), indent=2) if as_json else _table(scores, by))
+    if as_json:
+        print(json.dumps(scores.summary(by or "main"), indent=2))
+    else:
+        print(format_scores(scores, by))
 
 
 @_torch_hidden()
@@ -111,98 +110,21 @@ def annotate(
     language: Language = None,
 ) -> None:
     """Turn parallel text into M2 with typed edits."""
-    from gec_study.corpora import tokens
     from gec_study.corpora.corpus import Sentence
     from gec_study.corpora.lines import write_text
     from gec_study.corpora.m2 import format_m2
     from gec_study.scoring import gold_edits, metrics
     from gec_study.scoring.annotate import annotator_identity
+    from gec_study.scoring.inputs import open_set
 
-    dataset = _dataset(str(source), references or [], unit, language)
+    dataset = open_set(str(source), references or [], unit, language, tokenize)
     annotator = annotator or ("errant" if dataset.language == "en" else "plain")
     annotator_identity(annotator)
     metrics.require(annotator, dataset)
-    sentences = list(dataset.load().sentences)
-    if tokenize:
-        for index, sentence in enumerate(sentences):
-            texts = (sentence.source, *sentence.references)
-            first, *rest = tokens.tokenize(texts, dataset.unit, dataset.language)
-            sentences[index] = Sentence(first, tuple(rest))
+    sentences = dataset.load().sentences
     typed = zip(sentences, gold_edits.extracted(sentences, annotator), strict=True)
     m2 = format_m2(Sentence(s.source, s.references, edits) for s, edits in typed)
     if out:
         write_text(out, m2)
     else:
         print(m2, end="")
-
-
-def open_gold(
-    gold: str | None,
-    source: Path | None = None,
-    references: list[Path] | None = None,
-    unit: str | None = None,
-    language: str | None = None,
-) -> "Dataset":
-    """The set that --gold, or --source with --ref, stands for."""
-    if gold and not source and not references:
-        return _dataset(gold, [], unit, language)
-    if source and references and not gold:
-        return _dataset(str(source), references, unit, language)
-    raise GecStudyError("Give either --gold, or --source with at least one --ref.")
-
-
-def read_system(path: Path, gold: "Dataset", tokenize: bool) -> "list[str] | list[Sentence]":
-    """A hypothesis file, as lines or as M2, ready for `metrics.score`."""
-    from gec_study.corpora.lines import content_suffix, read_hypotheses, stream_lines
-    from gec_study.corpora.m2 import read_m2
-    from gec_study.scoring.retokenize import tokenize_like
-
-    opening = list(islice(filter(str.strip, stream_lines(path)), 2))
-    if content_suffix(path) == ".m2" or [line[:2] for line in opening] == ["S ", "A "]:
-        if tokenize:
-            raise GecStudyError(f"{path} is M2, which is already tokenised. Leave out --tokenize.")
-        return list(read_m2(path))
-    corpus = gold.load()
-    lines = read_hypotheses(path, len(corpus.sentences), gold.name)
-    return tokenize_like(lines, corpus) if tokenize else lines
-
-
-def _dataset(name: str, references: list[Path], unit: Any, language: str | None) -> "Dataset":
-    """A file does not say that it is Chinese, or cut into characters, and the signature must."""
-    from gec_study.corpora.dataset import Dataset
-    from gec_study.scoring.fit import is_chinese
-
-    dataset = Dataset(name, references, unit=unit, language=language)
-    if dataset.language == "zh" and (unit or not Path(name).is_file()):
-        return dataset
-    opening = " ".join(islice(dataset.stream_sources(), 200))
-    if language not in (None, "zh") or not is_chinese(opening):
-        return dataset
-    in_characters = all(len(token) == 1 for token in opening.split())
-    unsegmented = opening.count(" ") < len(opening) / 8
-    unit = unit or ("char" if in_characters or unsegmented else "word")
-    return Dataset(name, references, unit=unit, language="zh")
-
-
-def _table(scores: "Scores", level: "Level | None") -> str:
-    beta, total = scores.beta, scores.total
-    if beta is None or total is None:
-        return f"{scores.metric.upper()} {100 * scores.value:.2f}\n\n{scores.signature}"
-    rows = [*(scores.by_type(level).items() if level else ()), ("Total", total)]
-    width = max(len(name) for name, _ in rows)
-
-    def line(name: str, *cells: object) -> str:
-        return name.ljust(width) + "".join(f"{cell:>8}" for cell in cells)
-
-    def cells(counts: "Counts") -> list[object]:
-        shares = (counts.precision, counts.recall, counts.f(beta))
-        defined = (counts.tp + counts.fp, counts.support, counts.support)
-        shown = [
-            f"{100 * share:.2f}" if basis or counts is total else "-"
-            for share, basis in zip(shares, defined, strict=True)
-        ]
-        return [counts.tp, counts.fp, counts.fn, *shown]
-
-    lines = [line("", "TP", "FP", "FN", "P", "R", f"F{beta:g}")]
-    lines += [line(name, *cells(counts)) for name, counts in rows]
-    return "\n".join([*lines, "", scores.signature])

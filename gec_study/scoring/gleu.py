@@ -49,7 +49,7 @@ def gleu_of(totals: "np.ndarray") -> "np.ndarray":
     """GLEU from summed statistics on the last axis: two lengths, then hits and n-grams by order."""
     import numpy as np
 
-    defined = (totals > 0).all(axis=-1)
+    defined = np.asarray((totals > 0).all(axis=-1))
     totals = np.where(defined[..., None], totals, 1.0)
     brevity = np.minimum(0, 1 - totals[..., 1] / totals[..., 0])
     return defined * np.exp(brevity + np.log(totals[..., 2::2] / totals[..., 3::2]).mean(axis=-1))

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from gec_study.corpora.corpus import Corpus
-from gec_study.corpora.tokens import tokenize, word_tokenizer
+from gec_study.corpora.tokens import match_punctuation, tokenize, word_tokenizer
 from gec_study.scoring.fit import spelling
 
 
 def tokenize_like(hypotheses: Sequence[str], gold: Corpus) -> list[str]:
     """Text that stands in the source is cut as it is there; new text, by spaCy's rules."""
+    hypotheses = match_punctuation(hypotheses, gold.sources)
     if gold.unit == "char":
         return tokenize(hypotheses, "char")
     by_rule = _rules_of(gold)

@@ -1,7 +1,7 @@
 """What a metric returns: a value, the signature of how it was made, and every sentence's share."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from typing import Any, Literal, NamedTuple, get_args
@@ -25,7 +25,8 @@ class Counts:
 
     @classmethod
     def of(cls, edits: Iterable["JudgedEdit"]) -> "Counts":
-        return cls(**Counter(edit.verdict for edit in edits))
+        verdicts = [edit.verdict for edit in edits]
+        return cls(verdicts.count("tp"), verdicts.count("fp"), verdicts.count("fn"))
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(self.tp + other.tp, self.fp + other.fp, self.fn + other.fn)
