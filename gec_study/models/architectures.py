@@ -23,13 +23,17 @@ class Architecture(Settings, ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class Transformer(Architecture):
-    """Vaswani et al. (2017). The defaults are its base model."""
+    """Vaswani et al. (2017). The defaults are its base model.
+
+    `start="copying"` changes the initial weights alone, so that a short run soon learns to copy.
+    """
 
     layers: int = 6
     width: int = 512
     feed_forward: int = 2048
     heads: int = 8
     norm: str = "post"
+    start: str = "random"
 
     can_fill_masks = True
 
@@ -37,6 +41,7 @@ class Transformer(Architecture):
         self._expect_whole("layers", "width", "feed_forward", "heads")
         self._expect("width", self.width % self.heads == 0, f"a multiple of {self.heads} heads")
         self._expect_one_of("norm", ("pre", "post"))
+        self._expect_one_of("start", ("random", "copying"))
 
     def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq":
         from gec_study.models.transformer import TransformerNetwork

@@ -1,7 +1,7 @@
 """The Transformer, with one embedding table for source, target and output."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
@@ -35,6 +35,17 @@ class TransformerNetwork(Seq2Seq):
         for module in self.modules():
             if isinstance(module, nn.Linear):
                 nn.init.zeros_(module.bias)
+        self._source_attentions = [cast(DecoderLayer, each).source_attention for each in self.decoder]
+        if shape.start == "copying":
+            self._lean_towards_copying()
+
+    @torch.no_grad()
+    def _lean_towards_copying(self) -> None:
+        """Let what the decoder attends to pass straight to its output."""
+        self.embedding.weight *= 0.5
+        for attention in self._source_attentions:
+            attention.key_value.weight[self.width :] += torch.eye(self.width)
+            attention.output.weight += torch.eye(self.width)
 
     def embed(self, tokens: Tensor, start: int, stop: int) -> Tensor:
         states = self.embedding(tokens) * self.width**0.5
@@ -47,8 +58,7 @@ class TransformerNetwork(Seq2Seq):
         for layer in self.encoder:
             states = layer(states, visible)
         states = self.encoder_norm(states)
-        attentions = [layer.get_submodule("source_attention") for layer in self.decoder]
-        return Memory([each.keys_values(states) for each in attentions], visible)  # type: ignore[operator]
+        return Memory([each.keys_values(states) for each in self._source_attentions], visible)
 
     def decode(self, memory: Memory, inputs: Tensor) -> Tensor:
         states = self.embed(inputs, 0, inputs.shape[1])

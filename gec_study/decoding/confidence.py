@@ -1,0 +1,42 @@
+"""How sure a model is where it should keep, replace, delete or insert."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+import torch
+
+from gec_study.models.interface import Seq2Seq
+from gec_study.models.subwords import Subwords
+from gec_study.training.batching import Batch
+from gec_study.training.losses import autoregressive_log_probs
+
+KINDS = {"equal": "kept", "replace": "replaced", "delete": "deleted", "insert": "inserted"}
+SENTENCES_AT_A_TIME = 32
+
+
+@torch.inference_mode()
+def confidence_by_kind(
+    network: Seq2Seq, subwords: Subwords, pairs: Sequence[tuple[str, str]], device: torch.device
+) -> dict[str, list[float]]:
+    """The largest probability at each target piece, by how it aligns with the source's pieces."""
+    found: dict[str, list[float]] = {kind: [] for kind in KINDS.values()}
+    pairs = sorted(pairs, key=lambda pair: len(pair[1]))
+    for start in range(0, len(pairs), SENTENCES_AT_A_TIME):
+        sources, targets = map(subwords.encode, zip(*pairs[start:][:SENTENCES_AT_A_TIME], strict=True))
+        batch = Batch.of(sources, targets, device)
+        log_probs = autoregressive_log_probs(network, network.encode(batch.source), batch)
+        kinds = (kind for pair in zip(sources, targets, strict=True) for kind in piece_kinds(*pair))
+        for kind, value in zip(kinds, log_probs.amax(dim=-1).exp().tolist(), strict=True):
+            found[kind].append(value)
+    return found
+
+
+def piece_kinds(source: list[int], target: list[int]) -> Iterator[str]:
+    """One kind for each target piece. Both sides end with the end mark, which always matches."""
+    matcher = SequenceMatcher(None, source[:-1], target[:-1], autojunk=False)
+    after_deletion = False
+    for change, _, _, start, end in [*matcher.get_opcodes(), ("equal", 0, 0, 0, 1)]:
+        for _ in range(start, end):
+            yield "deleted" if after_deletion else KINDS[change]
+            after_deletion = False
+        after_deletion = change == "delete"

@@ -1,0 +1,113 @@
+"""What a built step adds to its MLflow run. Files made for the purpose go in `scratch`."""
+
+import csv
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any, get_args
+
+from gec_study.corpora.lines import write_text
+from gec_study.scoring.scores import Counts, Level, Scores
+from gec_study.steps import analyse, evaluate
+from gec_study.steps.evaluate import Score, read_scores
+from gec_study.steps.step import Step
+from gec_study.steps.store import Store
+from gec_study.steps.train import CHECKPOINT, Train
+from gec_study.study.keys import to_key
+
+COUNTS = ("tp", "fp", "fn")
+SHOWN_FILES = (evaluate.SUBMISSION, analyse.EDIT_PAIRS, analyse.SAMPLE_PAIRS, analyse.CONFIDENCE)
+
+
+@dataclass
+class Part:
+    """`files` maps each file or folder to the artifact folder that it goes in."""
+
+    time: float
+    metrics: dict[str, float] = field(default_factory=dict)
+    tags: dict[str, Any] = field(default_factory=dict)
+    files: dict[Path, str] = field(default_factory=dict)
+
+
+def of_step(name: str, step: Step, store: Store, scratch: Path) -> Part:
+    manifest, folder = store.manifest(step), store.path(step)
+    if isinstance(step, Score):
+        return of_scores(name, read_scores(folder), manifest["ended"], scratch)
+    prefix = name or ("train" if isinstance(step, Train) else "pseudo")
+    facts = manifest["facts"].items()
+    metrics = {f"{prefix}/{key}": value for key, value in facts if isinstance(value, int | float)}
+    files = {folder / file: name for file in SHOWN_FILES if (folder / file).exists()}
+    part = Part(manifest["ended"], metrics, files=files)
+    if isinstance(step, Train):
+        write_text(scratch / "settings.json", json.dumps(manifest, indent=2, ensure_ascii=False))
+        part.files |= {scratch / "settings.json": "", folder / CHECKPOINT: ""}
+        part.tags = {key: manifest[key] for key in ("commit", "device", "node")}
+        part.tags |= {f"version.{n}": version for n, version in manifest["libraries"].items()}
+    return part
+
+
+def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> Part:
+    write_text(scratch / evaluate.HYPOTHESES, "".join(f"{line}\n" for line in scores.hypotheses))
+    write_text(scratch / evaluate.SCORES, scores.to_json())
+    if (m2 := scores.hypothesis_m2()) is not None:
+        write_text(scratch / "hypotheses.m2", m2)
+    if scores.by_type():
+        _write_per_type(scores, scratch / "per_type.csv")
+    files = dict.fromkeys(scratch.iterdir(), name)
+    return Part(time, score_metrics(name, scores), _score_tags(name, scores), files)
+
+
+def mean_of_seeds(name: str, steps: list[Step], store: Store, scratch: Path) -> Part:
+    scores = [read_scores(store.path(step)) for step in steps]
+    each = [score_metrics(name, one) for one in scores]
+    metrics = {}
+    for key in {key for one in each for key in one}:
+        measure, _, error_type = key.removeprefix(f"{name}/").partition("/")
+        # A seed without a type has none of its edits, but no score for it either.
+        values = [one.get(key, 0) for one in each if key in one or measure in COUNTS]
+        metrics[key] = fmean(values)
+        if measure not in COUNTS and len(values) > 1:
+            metrics[f"{name}/{measure}_std/{error_type}".rstrip("/")] = stdev(values)
+    ended = max(store.manifest(step)["ended"] for step in steps)
+    return Part(ended, metrics, _score_tags(name, scores[0]))
+
+
+def score_metrics(name: str, scores: Scores) -> dict[str, float]:
+    if (total := scores.total) is None:
+        return {f"{name}/{scores.metric}": scores.value}
+    return count_metrics(name, total, scores.by_type("main"))
+
+
+def count_metrics(name: str, total: Counts, by_type: dict[str, Counts]) -> dict[str, float]:
+    metrics = {f"{name}/{measure}": value for measure, value in _measures(total, True).items()}
+    for error_type, counts in by_type.items():
+        for measure, value in _measures(counts, scored=counts.support > 0).items():
+            metrics[f"{name}/{measure}/{to_key(error_type)}"] = value
+    return metrics
+
+
+def _measures(counts: Counts, scored: bool) -> dict[str, float]:
+    scores = {"precision": counts.precision, "recall": counts.recall, "f05": counts.f(0.5)}
+    return {"tp": counts.tp, "fp": counts.fp, "fn": counts.fn, **(scores if scored else {})}
+
+
+def _score_tags(name: str, scores: Scores) -> dict[str, str]:
+    described = {"metric": scores.metric, "signature": scores.signature, "gold": scores.gold}
+    described["gold_hash"] = scores.gold_identity
+    return {f"{key}/{name}": value for key, value in described.items()}
+
+
+def _write_per_type(scores: Scores, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, ["level", "type", *COUNTS, "precision", "recall", "f05"])
+        table.writeheader()
+        for level in get_args(Level):
+            for name, counts in scores.by_type(level).items():
+                row = {"level": level, "type": as_text_cell(name)}
+                table.writerow(row | _measures(counts, scored=counts.support > 0))
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

@@ -1,0 +1,88 @@
+"""Optuna's side of a study: which trials exist, and which point comes next."""
+
+import warnings
+
+import optuna
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial, TrialState
+
+from gec_study.engine.home import Home
+from gec_study.steps.locks import locked
+from gec_study.study.space import Dimension, Float, Int, Point
+from gec_study.study.study import Study
+
+FAILURE = "failure"
+
+
+class Search:
+    """Samples in memory and stores each trial in one write, so a crash never leaves half of one."""
+
+    def __init__(self, study: Study, home: Home) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self._study = study
+        self._distributions = {name: _distribution(each) for name, each in study.space.items()}
+        with locked(home.lock):
+            self._stored = optuna.create_study(
+                storage=home.optuna_uri,
+                study_name=study.name,
+                direction="maximize",
+                load_if_exists=True,
+            )
+        self._in_memory = optuna.create_study(direction="maximize")
+        self._in_memory.add_trials(self._stored.trials)
+        tried = [trial.params for trial in self.trials]
+        self._fixed = [point for point in study.fixed_points() if point not in tried]
+
+    @property
+    def trials(self) -> list[FrozenTrial]:
+        return self._in_memory.get_trials(deepcopy=False)
+
+    def point(self, trial: FrozenTrial) -> Point:
+        """Its parameters in the space's order, and in the types that the storage gives back."""
+        return {
+            name: each.to_external_repr(each.to_internal_repr(trial.params[name]))
+            for name, each in self._distributions.items()
+        }
+
+    def ask(self) -> FrozenTrial:
+        if self._fixed:
+            self._in_memory.enqueue_trial(self._fixed.pop(0))
+        # A sampler seeded once would repeat its first points after a restart.
+        self._in_memory.sampler = self._sampler(seed=len(self.trials))
+        point = self._in_memory.ask(self._distributions).params
+        self._stored.add_trial(
+            optuna.trial.create_trial(
+                state=TrialState.RUNNING, params=point, distributions=self._distributions
+            )
+        )
+        return self.trials[-1]
+
+    def tell(self, number: int, value: float) -> None:
+        for study in (self._stored, self._in_memory):
+            study.tell(number, value, skip_if_finished=True)
+
+    def fail(self, number: int, reason: str) -> None:
+        self._stored.set_user_attr(f"{FAILURE} of trial {number}", reason)
+        for study in (self._stored, self._in_memory):
+            study.tell(number, state=TrialState.FAIL, skip_if_finished=True)
+
+    def failure(self, number: int) -> str:
+        return self._stored.user_attrs.get(f"{FAILURE} of trial {number}", "unknown")
+
+    def _sampler(self, seed: int) -> optuna.samplers.BaseSampler:
+        if self._study.sampler != "tpe":
+            return optuna.samplers.RandomSampler(seed)
+        # Optuna's ten random points first would be the whole of a small study.
+        random_first = min(10, max(3, self._study.budget // 3))
+        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            return optuna.samplers.TPESampler(
+                seed=seed, n_startup_trials=random_first, constant_liar=True
+            )
+
+
+def _distribution(dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Float):
+        return optuna.distributions.FloatDistribution(dimension.low, dimension.high, dimension.log)
+    if isinstance(dimension, Int):
+        return optuna.distributions.IntDistribution(dimension.low, dimension.high)
+    return optuna.distributions.CategoricalDistribution(dimension.values)

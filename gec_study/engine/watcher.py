@@ -1,0 +1,91 @@
+"""Tells MLflow and the user what a running study is doing."""
+
+import time
+from typing import Protocol
+
+from gec_study.engine.agenda import Job
+from gec_study.engine.courier import Courier
+from gec_study.engine.records import entry_records, shared_record, study_record
+from gec_study.engine.scheduler import Scheduler
+from gec_study.steps.step import Step
+from gec_study.steps.store import Store
+from gec_study.study.entry import Entry
+from gec_study.study.study import Comparison, Study
+from gec_study.training.curves import read_points
+
+REFRESH = 3.0
+
+
+class Listener(Protocol):
+    def say(self, message: str) -> None: ...
+
+    def warn(self, message: str) -> None: ...
+
+    def ended(self, entry: Entry, value: float | None) -> None: ...
+
+    def working(self, activities: dict[str, float | None]) -> None:
+        """What is being built now, with the share that is done where that is known."""
+
+
+class Watcher:
+    def __init__(
+        self, study: Study | Comparison, store: Store, courier: Courier, listener: Listener
+    ) -> None:
+        self._study, self._store, self._courier, self._listener = study, store, courier, listener
+        self._shared: dict[str, Step] = {}
+        self._settled: set[str] = set()
+        self._ended: set[str] = set()
+        self._notes: set[str] = set()
+        self._refreshed = 0.0
+
+    def __call__(self, scheduler: Scheduler) -> None:
+        agenda = scheduler.agenda
+        changed = list(agenda.take_changed())
+        if not changed and time.monotonic() - self._refreshed < REFRESH:
+            return
+        self._refreshed = time.monotonic()
+        self._courier.send(study_record(self._study, "RUNNING", agenda.outcome()))
+        for run in (run for entry in changed for run in entry.runs.values()):
+            self._shared |= {s.key: s for s in run.own_and_shared()[1] if s.key not in self._settled}
+        activities = self._track_shared(scheduler.shared.failures)
+        jobs = list(scheduler.running.values())
+        # An entry gets its run when its work begins, so that MLflow's durations are true.
+        for entry in [*(e for e in changed if e.state != "open"), *(job.entry for job in jobs)]:
+            for record in entry_records(entry, self._store):
+                self._courier.send(record)
+            if entry.state != "open" and (entry.name not in self._ended or entry.failure):
+                self._ended.add(entry.name)
+                self._listener.ended(entry, None if entry.failure else agenda.value(entry))
+        self._listener.working(activities | dict(map(self._activity, jobs)))
+
+    def _track_shared(self, failures: dict[str, str]) -> dict[str, float | None]:
+        activities = {}
+        for key, step in list(self._shared.items()):
+            if self._store.has(step) or key in failures:
+                self._settled.add(key)
+                del self._shared[key]
+                self._pass_on_notes(step)
+            elif self._store.partial_path(step).exists():
+                activities[step.label] = self._progress(step)
+            else:
+                continue
+            if record := shared_record(step, self._store, failures.get(key, "")):
+                self._courier.send(record)
+        return activities
+
+    def _activity(self, job: Job) -> tuple[str, float | None]:
+        self._pass_on_notes(job.own[0])
+        step = next((step for step in job.own if not self._store.has(step)), job.own[-1])
+        doing = "train" if step is job.own[0] else step.label
+        return f"{job.label}: {doing}", self._progress(step)
+
+    def _progress(self, step: Step) -> float | None:
+        points = read_points(self._store.partial_path(step))
+        return points[-1]["values"]["train/progress"] if points else None
+
+    def _pass_on_notes(self, step: Step) -> None:
+        if self._store.has(step):
+            for note in self._store.manifest(step)["facts"].get("notes", []):
+                if note not in self._notes:
+                    self._notes.add(note)
+                    self._listener.warn(note)

@@ -1,0 +1,54 @@
+"""One row of a study's results, and the steps behind it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gec_study.steps.evaluate import Score
+from gec_study.steps.step import Step, upstream_first
+from gec_study.study.space import Point
+
+Role = Literal["trial", "baseline", "finalist", "condition", "ensemble"]
+State = Literal["open", "finished", "failed"]
+DEV = "dev"
+BEFORE_FINE_TUNING = "before-fine-tuning"
+
+
+@dataclass
+class Run:
+    """One seed of an entry. A step's name, such as "dev", starts the keys of its metrics."""
+
+    steps: dict[str, Step]
+
+    @property
+    def dev(self) -> Score:
+        score = self.steps[DEV]
+        assert isinstance(score, Score)
+        return score
+
+    def own_and_shared(self) -> tuple[list[Step], list[Step]]:
+        """Its corrector and what follows from that; and the rest, which other runs may need."""
+        own: dict[str, Step] = {}
+        shared = []
+        correctors = {member.key for member in self.dev.output.members}
+        for step in upstream_first(self.steps.values()):
+            if step.key in correctors or any(need.key in own for need in step.dependencies()):
+                own[step.key] = step
+            else:
+                shared.append(step)
+        return list(own.values()), shared
+
+
+@dataclass
+class Entry:
+    """`runs` has a run for each seed. An ensemble has one, under None."""
+
+    name: str
+    role: Role
+    params: Point
+    runs: dict[int | None, Run] = field(default_factory=dict)
+    state: State = "open"
+    failure: str = ""
+    # The entry that this one repeats on fresh seeds, or is the ensemble of.
+    origin: str = ""
+    # The entry that this one is fairly compared with.
+    baseline: str = ""

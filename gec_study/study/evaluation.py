@@ -1,0 +1,50 @@
+"""From the one score that a trial returns, everything else that is measured of its corrector."""
+
+from collections.abc import Sequence
+
+from gec_study.corpora.dataset import Dataset
+from gec_study.steps.analyse import PseudoEdits
+from gec_study.steps.back_translate import BackTranslate
+from gec_study.steps.evaluate import Decode, Score, Submission
+from gec_study.steps.step import Step, upstream_first
+from gec_study.study.entry import BEFORE_FINE_TUNING, DEV, Run
+from gec_study.study.keys import to_key
+
+
+def evaluate(dev: Score, tests: Sequence[Dataset], pseudo_sample: int | None) -> Run:
+    """Scores on dev and `tests`, after and before fine-tuning, and the pseudo data's edits."""
+    steps = _on_each_set(dev, tests)
+    first, *others = dev.output.members
+    if not others and first.init is not None:
+        earlier = _on_each_set(dev.but(output=dev.output.but(model=first.init)), tests)
+        steps |= {f"{BEFORE_FINE_TUNING}/{name}": step for name, step in earlier.items()}
+    corpora = [step for step in upstream_first([dev]) if isinstance(step, BackTranslate)]
+    for number, corpus in enumerate(corpora):
+        annotator = _annotator(dev, corpus.clean.data)
+        steps[f"pseudo/{number}"] = PseudoEdits(corpus, annotator, pseudo_sample)
+    return Run(steps)
+
+
+def _on_each_set(dev: Score, tests: Sequence[Dataset]) -> dict[str, Step]:
+    steps = _with_types(DEV, dev, dev)
+    for test in tests:
+        name, output = to_key(test.name), Decode(dev.output.model, test, dev.output.beam)
+        if not test.has_references:
+            steps[name] = Submission(output)
+        else:
+            metric = _annotator(dev, test) if test.metric == "errant" else test.metric
+            steps |= _with_types(name, Score(output, metric), dev)
+    return steps
+
+
+def _with_types(name: str, score: Score, dev: Score) -> dict[str, Step]:
+    """MaxMatch has no error types, so an annotator scores the same output as well."""
+    if score.metric != "m2":
+        return {name: score}
+    annotator = _annotator(dev, score.output.data)
+    return {name: score, f"{name}/{annotator}": score.but(metric=annotator)}
+
+
+def _annotator(dev: Score, data: Dataset) -> str:
+    english = (data.language, data.unit) == ("en", "word")
+    return "errant" if english and dev.metric != "plain" else "plain"
