@@ -32,12 +32,11 @@ class MaxMatch(FScore):
             )
 
     def identity(self) -> str:
-        return "maxmatch-1"
+        return f"maxmatch-1,{plain_annotator.VERSION}"  # the latter cuts parallel references
 
     def measure(self, system: Sequence[Sentence], gold: Sequence[Sentence]) -> Measurement:
         if any(sentence.annotations is None for sentence in gold):
-            spans = f"re-extracted,{plain_annotator.VERSION}"
-            annotations = gold_edits.extracted(gold, "plain")
+            spans, annotations = "re-extracted", gold_edits.extracted(gold, "plain")
         else:
             spans, annotations = "published", [gold_edits.published(s) for s in gold]
         pairs = list(zip((s.source for s in gold), first_texts(system), strict=True))

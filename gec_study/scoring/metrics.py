@@ -27,9 +27,11 @@ def require(metric: str | None, gold: Dataset, **options: Any) -> None:
     """Raise at once, with the remedy, if `score` could not run with these settings."""
     scorer = _build(metric or gold.metric, options)
     if not gold.has_references:
+        if not gold.missing() and next(gold.stream_sources(), None) is None:
+            raise GecStudyError(f"{gold.name} is empty: it holds no sentences. Check the path.")
         raise GecStudyError(
-            f"{gold.name} has no references here, so it cannot be scored. Give a set that has "
-            "them; BEA-test is scored by the shared task's server."
+            f"{gold.name} has no references. Give a set with corrections, or the references "
+            "beside the source. (BEA-test is scored by the shared task's server.)"
         )
     scorer.require(gold)
 

@@ -99,7 +99,7 @@ def test_tokenize():
 def test_a_chinese_file_is_recognised(source, unit):
     Path("zh.m2").write_text(f"S {source}\n", encoding="utf-8")
     Path("zh.txt").write_text(source.replace("门", "们"), encoding="utf-8")
-    assert f"m2|scorer:maxmatch-1|unit:{unit}" in run("score zh.txt --gold zh.m2")
+    assert f"m2|scorer:maxmatch-1,plain-1|unit:{unit}" in run("score zh.txt --gold zh.m2")
     with pytest.raises(GecStudyError, match="ERRANT types English"):
         run("score zh.txt --gold zh.m2 --metric errant")
 
@@ -142,12 +142,14 @@ def test_a_bad_hypothesis_is_named(content, message):
         ("score hyp.txt", "either --gold"),
         ("score hyp.txt --gold gold.m2 --ref ref.txt", "either --gold"),
         ("score hyp.txt --gold absent.m2", "absent.m2"),
+        ("score hyp.txt --gold empty.csv", "empty.csv is empty"),
         ("score hyp.txt --gold gold.m2 --metric m2 --by main", "no error types"),
         ("annotate src.txt --out out.m2", "no references"),
         ("annotate src.txt ref.txt --annotator m2 --out out.m2", "errant or plain"),
     ],
 )
 def test_a_bad_command_is_explained(command, message):
+    Path("empty.csv").touch()
     with pytest.raises(GecStudyError, match=message):
         run(command)
     assert not Path("out.m2").exists()
