@@ -1,0 +1,57 @@
+"""Studies of grammatical error correction.
+
+The names below are the whole public interface; the modules behind them may change. Each is
+imported on first use, so that `gec-study score` loads none of the rest.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gec_study.cli.study_file import main as main
+    from gec_study.corpora.dataset import Dataset as Dataset
+    from gec_study.errors import GecStudyError as GecStudyError
+    from gec_study.models.architectures import CNN as CNN
+    from gec_study.models.architectures import LSTM as LSTM
+    from gec_study.models.architectures import Transformer as Transformer
+    from gec_study.steps.back_translate import BackTranslate as BackTranslate
+    from gec_study.steps.back_translate import NoiseFor as NoiseFor
+    from gec_study.steps.back_translate import SeedCorpus as SeedCorpus
+    from gec_study.steps.evaluate import Decode as Decode
+    from gec_study.steps.evaluate import Score as Score
+    from gec_study.steps.prepare import Vocabulary as Vocabulary
+    from gec_study.steps.train import Train as Train
+    from gec_study.study import presets as presets
+    from gec_study.study.space import Choice as Choice
+    from gec_study.study.space import Float as Float
+    from gec_study.study.space import Int as Int
+    from gec_study.study.study import Comparison as Comparison
+    from gec_study.study.study import Study as Study
+    from gec_study.training.objectives import CrossEntropy as CrossEntropy
+    from gec_study.training.objectives import JointARNAR as JointARNAR
+    from gec_study.training.recipe import Recipe as Recipe
+
+_EXPORTS = {
+    "cli.study_file": ["main"],
+    "corpora.dataset": ["Dataset"],
+    "errors": ["GecStudyError"],
+    "models.architectures": ["CNN", "LSTM", "Transformer"],
+    "steps.back_translate": ["BackTranslate", "NoiseFor", "SeedCorpus"],
+    "steps.evaluate": ["Decode", "Score"],
+    "steps.prepare": ["Vocabulary"],
+    "steps.train": ["Train"],
+    "study.presets": ["presets"],
+    "study.space": ["Choice", "Float", "Int"],
+    "study.study": ["Comparison", "Study"],
+    "training.objectives": ["CrossEntropy", "JointARNAR"],
+    "training.recipe": ["Recipe"],
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = import_module(f"{__name__}.{_MODULES[name]}")
+    return module if name == "presets" else getattr(module, name)

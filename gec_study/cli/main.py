@@ -2,6 +2,7 @@
 
 import typer
 
+from gec_study.cli import data, demo, score
 from gec_study.cli.terminal import plain_messages
 
 app = typer.Typer(
@@ -10,6 +11,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
+app.command()(demo.new)
+app.command()(score.score)
+app.command()(score.annotate)
+app.add_typer(data.app, name="data")
 
 
 def main() -> None:

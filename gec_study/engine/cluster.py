@@ -1,6 +1,7 @@
 """Where trials run: a Ray of our own on loopback, or the user's cluster."""
 
 import os
+import signal
 import socket
 import tempfile
 from dataclasses import dataclass
@@ -68,10 +69,14 @@ class Cluster:
     def start(self) -> None:
         if not self._started:
             self._started = True
+            on_sigterm = signal.getsignal(signal.SIGTERM)
             if self.address:
                 _join(self.address)
             else:
                 _start_embedded(self._local)
+            # Ray's own handler would exit before the runs are marked.
+            if callable(on_sigterm):
+                signal.signal(signal.SIGTERM, on_sigterm)
 
     def stop(self) -> None:
         if self._started:

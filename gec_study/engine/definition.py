@@ -17,7 +17,8 @@ class Definition:
     def __init__(self, folder: Path) -> None:
         self._path = folder / "study.json"
         self._saved: dict[str, Any] = {"design": {}, "entries": {}, "tested_winners": []}
-        if self._path.exists():
+        self.exists = self._path.exists()
+        if self.exists:
             self._saved = json.loads(self._path.read_bytes())
 
     def refuse_changes(self, study: Study | Comparison, samples: list[Entry]) -> None:

@@ -1,0 +1,75 @@
+"""`gec-study demo` and `gec-study new`."""
+
+import runpy
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from shlex import quote
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from gec_study.errors import GecStudyError
+
+if TYPE_CHECKING:
+    from gec_study.steps.evaluate import Score
+    from gec_study.study.study import Comparison, Study
+
+PACKAGE = Path(__file__).resolve().parents[1]
+DEMONSTRATED = ("mask_ratio_and_kl.py", "back_translation.py")
+
+
+def demo(
+    home: Annotated[Path, Option(help="Where to keep it.")] = Path("demo-home"),
+    trials: Annotated[int | None, Option(help="How many trials the search gets.")] = None,
+) -> None:
+    """Run both papers' studies on the synthetic practice corpus. Needs no download."""
+    from gec_study.cli.running import run_studies
+    from gec_study.cli.study_file import adjusted
+    from gec_study.engine.cluster import Resources
+    from gec_study.engine.home import Home
+    from gec_study.scoring.metrics import scorer_identity
+
+    search, comparison = (_defined(name) for name in DEMONSTRATED)
+    studies = [*adjusted(search, "practice", trials=trials), *adjusted(comparison, "practice")]
+    try:
+        scorer_identity("errant")
+    except GecStudyError as error:
+        print(f"{error}\nThe demo goes on with the plain annotator, which has no linguistic types.")
+        studies = [_scored_plainly(study) for study in studies]
+    run_studies(studies, Home.at(home), Resources())
+
+
+def new(name: Annotated[str, Argument(help="The study's name; NAME.py is written.")]) -> None:
+    """Write a study file to start from."""
+    path = Path(name if name.endswith(".py") else f"{name}.py")
+    if path.exists():
+        raise GecStudyError(f"{path} exists already. Choose another name, or remove it first.")
+    from gec_study.corpora.lines import write_text
+
+    template = (Path(__file__).parent / "new_study.py.txt").read_text(encoding="utf-8")
+    write_text(path, template.replace("STUDY_NAME", repr(path.stem.replace("_", "-"))))
+    print(f"Wrote {path}. Try it with:\n  python {quote(str(path))} --plan")
+
+
+def _defined(name: str) -> "Study | Comparison":
+    # A wheel carries a copy of studies/; a checkout has the folder itself.
+    folder = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent / "studies"
+    return runpy.run_path(str(folder / name))["define"]("practice")
+
+
+def _scored_plainly(study: "Study | Comparison") -> "Study | Comparison":
+    from gec_study.study.study import Study
+
+    def plainly(trial: Callable[..., "Score"]) -> Callable[..., "Score"]:
+        @wraps(trial)
+        def scored(**point: Any) -> "Score":
+            return trial(**point).but(metric="plain")
+
+        return scored
+
+    # Another name, so that the demo can run again with ERRANT once its model is installed.
+    study = study.but(name=f"{study.name}-plain")
+    if isinstance(study, Study):
+        return study.but(trial=plainly(study.trial), baseline=study.baseline and plainly(study.baseline))
+    return study.but(conditions={name: plainly(each) for name, each in study.conditions.items()})

@@ -1,0 +1,82 @@
+"""`--plan`: the steps that a study would build, and which are cached. It writes nothing."""
+
+from collections import Counter
+
+from gec_study.engine import preflight
+from gec_study.engine.home import Home
+from gec_study.steps.back_translate import BackTranslate, Shard
+from gec_study.steps.step import Step, upstream_first
+from gec_study.steps.train import Train
+from gec_study.study.entry import Entry
+from gec_study.study.space import Point, show
+from gec_study.study.study import Comparison, Study
+
+
+def show_plan(study: Study | Comparison, home: Home) -> None:
+    samples = preflight.sample_entries(study)
+    entries, remarks = _search_entries(study, home) if isinstance(study, Study) else (samples, [])
+    print(f"Plan of {study.name} in {home.root}, seeds {study.seed_list}")
+    listed: dict[str, Step] = {}
+    for entry in entries:
+        print(f"\n{entry.name}" + (f" ({show(entry.params)})" if entry.role == "trial" else ""))
+        wanted = (step for run in entry.runs.values() for step in run.steps.values())
+        for step in upstream_first(wanted):
+            if step.key not in listed and not isinstance(step, Shard):
+                listed[step.key] = step
+                print(f"  {_state(step, home):8} {step.label}{_shards(step, home)}")
+    cached = sum(map(home.store.has, listed.values()))
+    models = Counter(step.reverse for step in listed.values() if isinstance(step, Train))
+    print(
+        f"\n{len(listed)} steps: {cached} cached, {len(listed) - cached} to build. Among them "
+        f"{models[True]} back-translation models and {models[False]} trainings of a corrector."
+    )
+    for line in [*remarks, *preflight.missing_data(preflight.steps_with_tests(study, samples))]:
+        print(line)
+
+
+def _search_entries(study: Study, home: Home) -> tuple[list[Entry], list[str]]:
+    points = _tried_points(study, home)
+    untried = [point for point in study.fixed_points() if point not in points]
+    points += untried[: max(0, study.budget - len(points))]
+    entries: dict[str, Entry] = {}
+    named = {f"trial {number}": point for number, point in enumerate(points)}
+    for name, point in (named or {"a trial such as this": study.corners()[0]}).items():
+        for entry in filter(None, [study.baseline_entry(point), study.trial_entry(name, point)]):
+            entries.setdefault(entry.name, entry)
+    remarks = []
+    if (unknown := study.budget - len(points)) > 0:
+        remarks.append(f"Optuna has yet to choose {unknown} trials.")
+    if study.finalists:
+        remarks.append(
+            f"The best {study.finalists} and the baseline are then trained on "
+            f"{study.fresh_seeds} fresh seeds."
+        )
+    if study.tests:
+        tests = ", ".join(test.name for test in study.tests)
+        remarks.append(f"Only the winner and its baseline meet {tests}.")
+    return list(entries.values()), remarks
+
+
+def _tried_points(study: Study, home: Home) -> list[Point]:
+    from gec_study.engine.definition import Definition
+
+    if not (definition := Definition(home.study_folder(study.name))).exists:
+        return []
+    definition.refuse_changes(study, preflight.sample_entries(study))
+    from gec_study.engine.search import Search
+
+    search = Search(study, home)
+    return [search.point(trial) for trial in search.trials]
+
+
+def _state(step: Step, home: Home) -> str:
+    if home.store.has(step):
+        return "cached"
+    return "begun" if home.store.partial_path(step).exists() else "to build"
+
+
+def _shards(step: Step, home: Home) -> str:
+    if not isinstance(step, BackTranslate):
+        return ""
+    shards = step.shards()
+    return f" ({sum(map(home.store.has, shards))} of {len(shards)} shards made)"

@@ -1,0 +1,58 @@
+"""Runs studies in a terminal: progress while they work, results when they end."""
+
+import re
+import signal
+import time
+from collections.abc import Sequence
+
+from gec_study.cli.progress import ProgressDisplay
+from gec_study.engine.cluster import Cluster, Resources
+from gec_study.engine.home import Home
+from gec_study.engine.launch import check_study, run_study
+from gec_study.errors import GecStudyError
+from gec_study.study.study import Comparison, Study
+
+SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+CONTINUE = "Run the same command to continue from the last checkpoints."
+
+
+def run_studies(
+    studies: Sequence[Study | Comparison],
+    home: Home,
+    resources: Resources,
+    time_budget: float | None = None,
+) -> None:
+    deadline = None if time_budget is None else time.monotonic() + time_budget
+    for study in studies:
+        check_study(study, home)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    cluster = Cluster(resources)
+    failures = []
+    try:
+        for study in studies:
+            with ProgressDisplay(study) as display:
+                ending = run_study(study, home, cluster, display, deadline)
+            if not ending.complete:
+                print(f"The time budget is spent. {CONTINUE}")
+                return
+            from gec_study.cli.conclusion import conclude
+
+            conclude(study.name, home)
+            failures += ending.failures
+    except KeyboardInterrupt:
+        print(f"Stopped. {CONTINUE}")
+        raise SystemExit(130) from None
+    finally:
+        cluster.stop()
+    if failures:
+        names = "; ".join(entry.name for entry in failures[:5])
+        reason = failures[0].failure.partition("\n")[0]
+        raise GecStudyError(f"The study has no answer, because these failed: {names}. {reason}")
+
+
+def seconds_in(duration: str | None) -> float | None:
+    if duration is None:
+        return None
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd]?)", duration.strip().lower())):
+        raise GecStudyError(f"{duration!r} is not a duration. Write it as 90s, 45m, 12h or 2d.")
+    return float(found[1]) * SECONDS[found[2]]

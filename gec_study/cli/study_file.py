@@ -1,0 +1,87 @@
+"""The command line that every study file gets from `main(define)`."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+from warnings import warn
+
+import typer
+from typer import Option
+
+from gec_study.cli.terminal import plain_messages
+from gec_study.errors import GecStudyError, GecStudyWarning
+from gec_study.study.study import Comparison, Study
+
+Define = Callable[[str], Study | Comparison | Sequence[Study | Comparison]]
+HomeFolder = Annotated[
+    Path | None, Option("--home", help="Where studies are kept. Default: ./study-home.")
+]
+Trials = Annotated[int | None, Option(help="How many trials in all. More extends a search.")]
+
+
+def main(define: Define, arguments: Sequence[str] | None = None) -> None:
+    """Run the study, or studies, that `define(preset)` returns, as the command line asks."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+    @app.command(help=getattr(define, "__globals__", {}).get("__doc__"))
+    def run(
+        preset: Annotated[str, Option(help="practice, cpu or paper.")] = "practice",
+        home: HomeFolder = None,
+        name: Annotated[str | None, Option(help="Start another study under this name.")] = None,
+        trials: Trials = None,
+        seeds: Annotated[int | None, Option(help="Train on seeds 1 to N.")] = None,
+        device: Annotated[Literal["auto", "cpu", "cuda"], Option()] = "auto",
+        gpus_per_trial: Annotated[float | None, Option(help="A GPU, or a part of one.")] = None,
+        cpus_per_trial: Annotated[int, Option(help="Threads for each trial.")] = 1,
+        address: Annotated[str | None, Option(help="A Ray cluster to join.")] = None,
+        time_budget: Annotated[
+            str | None, Option(help="Stop cleanly after this long: 90s, 45m, 12h or 2d.")
+        ] = None,
+        plan: Annotated[bool, Option("--plan", help="List the steps, and train nothing.")] = False,
+    ) -> None:
+        from gec_study.cli.plan import show_plan
+        from gec_study.cli.running import run_studies, seconds_in
+        from gec_study.engine.cluster import Resources
+        from gec_study.engine.home import Home
+
+        studies = adjusted(define(preset), preset, name=name, trials=trials, seeds=seeds)
+        resources = Resources(
+            device=device,
+            gpus_per_trial=gpus_per_trial,
+            cpus_per_trial=cpus_per_trial,
+            address=address,
+        )
+        if plan:
+            for study in studies:
+                show_plan(study, Home.at(home))
+        else:
+            run_studies(studies, Home.at(home), resources, seconds_in(time_budget))
+
+    with plain_messages():
+        app(args=arguments)
+
+
+def adjusted(
+    defined: Study | Comparison | Sequence[Study | Comparison],
+    preset: str,
+    *,
+    name: str | None = None,
+    trials: int | None = None,
+    seeds: int | None = None,
+) -> list[Study | Comparison]:
+    """The studies under their full names, with what the command line overrides."""
+    studies = list(defined) if isinstance(defined, Sequence) else [defined]
+    if not studies or not all(isinstance(study, Study | Comparison) for study in studies):
+        raise GecStudyError("The function given to main() must return a Study or a Comparison.")
+    result = []
+    for study in studies:
+        if name is not None:
+            study = study.but(name=name if len(studies) == 1 else f"{name}-{study.name}")
+        if trials is not None and isinstance(study, Study):
+            study = study.but(trials=trials)
+        elif trials is not None:
+            warn(f"{study.name} runs all its conditions: --trials is ignored.", GecStudyWarning, 1)
+        if seeds is not None:
+            study = study.but(seeds=seeds)
+        result.append(study.but(name=f"{study.name}-{preset}"))
+    return result

@@ -1,0 +1,38 @@
+"""Which back-translation model, or which pair, gives the best corrector? (Koyama et al. 2021)"""
+
+from functools import partial
+
+from gec_study import Comparison, Score, main, presets
+
+COMBINATIONS = [
+    ("Transformer",),
+    ("CNN",),
+    ("LSTM",),
+    ("Transformer", "CNN"),
+    ("Transformer", "Transformer"),
+    ("CNN", "CNN"),
+]
+
+
+def define(preset: str) -> Comparison:
+    setup = presets.koyama(preset)
+
+    def no_pseudo_data(seed: int) -> Score:
+        return setup.score(setup.corrector(seed))
+
+    def pseudo_data_from(architectures: tuple[str, ...], seed: int) -> Score:
+        return setup.score(setup.fine_tuned(setup.pre_trained(architectures, seed)))
+
+    return Comparison(
+        "back-translation",
+        {"none": no_pseudo_data}
+        | {" & ".join(names): partial(pseudo_data_from, names) for names in COMBINATIONS},
+        seeds=3 if preset == "paper" else 1,
+        tests=setup.tests,
+        # How many pairs of each pseudo corpus are typed by ERRANT. None takes all.
+        pseudo_sample={"practice": 200, "cpu": 1000, "paper": 100_000}[preset],
+    )
+
+
+if __name__ == "__main__":
+    main(define)

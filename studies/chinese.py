@@ -1,0 +1,32 @@
+"""Cao et al.'s Chinese experiment, over characters where the paper has PKUNLP's words.
+
+Its scores cannot be set beside the published ones. The practice and cpu presets train on a part of
+MuCGEC's dev set: they show the path, and are far too small to correct anything.
+"""
+
+from gec_study import Float, JointARNAR, Score, Study, main, presets
+
+
+def define(preset: str) -> Study:
+    setup = presets.cao_chinese(preset)
+    trials, seeds = (16, 3) if preset == "paper" else (2, 1)
+
+    def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:
+        return setup.score(setup.corrector(seed, JointARNAR(mask_ratio, kl_weight)))
+
+    return Study(
+        "chinese",
+        trial,
+        baseline=lambda seed: setup.score(setup.corrector(seed)),
+        space={"mask_ratio": Float(0.10, 0.35), "kl_weight": Float(0.0, 1.2)},
+        always_try=[{"mask_ratio": 0.15, "kl_weight": 1.0}],  # the paper's best for Chinese
+        trials=trials,
+        seeds=seeds,
+        finalists=seeds,
+        fresh_seeds=seeds,
+        tests=setup.tests,
+    )
+
+
+if __name__ == "__main__":
+    main(define)

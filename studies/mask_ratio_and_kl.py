@@ -1,0 +1,34 @@
+"""Which mask ratio δ and KL weight α help the joint AR+NAR corrector most? (Cao et al. 2023)"""
+
+from gec_study import Float, JointARNAR, Score, Study, main, presets
+
+# trials, seeds, finalists, fresh seeds
+BUDGETS = {"practice": (4, 1, 1, 1), "cpu": (6, 1, 1, 1), "paper": (24, 3, 3, 3)}
+
+
+def define(preset: str) -> Study:
+    setup = presets.cao(preset)
+    trials, seeds, finalists, fresh_seeds = BUDGETS[preset]
+
+    def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:
+        return setup.score(setup.corrector(seed, JointARNAR(mask_ratio, kl_weight)))
+
+    def baseline(seed: int) -> Score:
+        return setup.score(setup.corrector(seed))
+
+    return Study(
+        "mask-ratio-and-kl",
+        trial,
+        baseline=baseline,
+        space={"mask_ratio": Float(0.10, 0.35), "kl_weight": Float(0.0, 1.2)},
+        always_try=[{"mask_ratio": 0.20, "kl_weight": 0.5}],  # the paper's best for English
+        trials=trials,
+        seeds=seeds,
+        finalists=finalists,
+        fresh_seeds=fresh_seeds,
+        tests=setup.tests,
+    )
+
+
+if __name__ == "__main__":
+    main(define)
