@@ -1,13 +1,18 @@
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
-os.environ.pop("MLFLOW_TRACKING_URI", None)
-os.environ.pop("GEC_STUDY_DATA", None)
+os.environ["OMP_NUM_THREADS"] = "1"
+# Ray lowers its workers' priority, which would starve them beside the other test process.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
+for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "GEC_STUDY_DATA", "GEC_STUDY_HOME"):
+    os.environ.pop(name, None)
+os.environ.pop("GEC_STUDY_OPTUNA_URI", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -25,3 +30,36 @@ def shared():
     if not (folder / "expected").is_dir():
         pytest.skip("needs the real corpora and official answers in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_ray():
+    """Hides any cluster that is running on this machine. Ray needs a short path."""
+    with TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+        os.environ["RAY_TMPDIR"] = folder
+        yield
+
+
+@pytest.fixture(scope="session")
+def minute():
+    """A setup whose models train in a fraction of a second, and learn next to nothing."""
+    from gec_study import CNN, LSTM, Dataset, Recipe, SeedCorpus, Transformer, Vocabulary, presets
+    from gec_study.study.presets.back_translation import BackTranslator
+
+    train = Dataset("practice-train").sample(120)
+    model = Transformer(layers=1, width=16, feed_forward=16, heads=2, norm="pre", start="copying")
+    recipe = Recipe(epochs=2, learning_rate=0.02, warmup=4, batch_tokens=160, dropout=0.1)
+    shapes = {"Transformer": model, "CNN": CNN(layers=1, width=16), "LSTM": LSTM(width=16)}
+    return presets.koyama("practice").but(
+        train=train,
+        dev=Dataset("practice-dev", metric="plain").sample(12),
+        tests=(Dataset("practice-test").sample(8),),
+        vocabulary=Vocabulary(train, 300),
+        model=model,
+        recipe=recipe,
+        clean=SeedCorpus(Dataset("practice-seed"), 24),
+        back_translators={name: BackTranslator(s, recipe, 2.0) for name, s in shapes.items()},
+        pre_training=recipe,
+        fine_tuning=recipe.but(optimizer="adafactor", schedule="constant", learning_rate=0.01),
+        shard_size=10,
+    )

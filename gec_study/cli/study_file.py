@@ -8,7 +8,7 @@ from warnings import warn
 import typer
 from typer import Option
 
-from gec_study.cli.terminal import plain_messages
+from gec_study.cli.terminal import explain_uncaught_errors, plain_messages
 from gec_study.errors import GecStudyError, GecStudyWarning
 from gec_study.study.study import Comparison, Study
 
@@ -17,6 +17,8 @@ HomeFolder = Annotated[
     Path | None, Option("--home", help="Where studies are kept. Default: ./study-home.")
 ]
 Trials = Annotated[int | None, Option(help="How many trials in all. More extends a search.")]
+
+explain_uncaught_errors()
 
 
 def main(define: Define, arguments: Sequence[str] | None = None) -> None:

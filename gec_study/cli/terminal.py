@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import TracebackType
 
 from gec_study.errors import GecStudyError, GecStudyWarning
 
@@ -26,3 +27,17 @@ def plain_messages() -> Iterator[None]:
         raise SystemExit(1) from None
     finally:
         warnings.showwarning = show_others
+
+
+def explain_uncaught_errors() -> None:
+    """A mistake at the top of a study file comes before `main`, and gets one line all the same."""
+    show_others = sys.excepthook
+
+    def show(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        if isinstance(error, GecStudyError) and trace is not None:
+            place = f"{trace.tb_frame.f_code.co_filename}, line {trace.tb_lineno}"
+            print(f"error: {place}: {error}", file=sys.stderr)
+        else:
+            show_others(kind, error, trace)
+
+    sys.excepthook = show

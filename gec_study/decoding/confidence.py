@@ -22,7 +22,9 @@ def confidence_by_kind(
     found: dict[str, list[float]] = {kind: [] for kind in KINDS.values()}
     pairs = sorted(pairs, key=lambda pair: len(pair[1]))
     for start in range(0, len(pairs), SENTENCES_AT_A_TIME):
-        sources, targets = map(subwords.encode, zip(*pairs[start:][:SENTENCES_AT_A_TIME], strict=True))
+        sources, targets = map(
+            subwords.encode, zip(*pairs[start:][:SENTENCES_AT_A_TIME], strict=True)
+        )
         batch = Batch.of(sources, targets, device)
         log_probs = autoregressive_log_probs(network, network.encode(batch.source), batch)
         kinds = (kind for pair in zip(sources, targets, strict=True) for kind in piece_kinds(*pair))

@@ -130,12 +130,18 @@ def _start_embedded(capacity: dict[str, int]) -> None:
     # Read on import. Without it Ray listens on the LAN address.
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    # Workers inherit these. Otherwise glibc gives each batch's memory back to the kernel, and
+    # training on a CPU spends a tenth of its time on page faults.
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 * 2**20))
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(256 * 2**20))
     import ray
     from ray._private import ray_constants, services
 
     # Ray's dashboard process asks cloud metadata addresses where it runs, even with the dashboard
     # and usage statistics off. No public setting keeps it from starting.
-    if not hasattr(services, "start_api_server") or not hasattr(ray_constants, "ENABLE_RAY_CLUSTER"):
+    if not hasattr(services, "start_api_server") or not hasattr(
+        ray_constants, "ENABLE_RAY_CLUSTER"
+    ):
         raise GecStudyError(
             f"gec-study cannot keep Ray {ray.__version__} off the network. "
             "Install the Ray that it requires, or pass --address to use a cluster of your own."

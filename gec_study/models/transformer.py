@@ -35,7 +35,9 @@ class TransformerNetwork(Seq2Seq):
         for module in self.modules():
             if isinstance(module, nn.Linear):
                 nn.init.zeros_(module.bias)
-        self._source_attentions = [cast(DecoderLayer, each).source_attention for each in self.decoder]
+        self._source_attentions = [
+            cast(DecoderLayer, each).source_attention for each in self.decoder
+        ]
         if shape.start == "copying":
             self._lean_towards_copying()
 

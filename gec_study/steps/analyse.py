@@ -53,7 +53,9 @@ class PseudoEdits(Step):
         while chunk := list(itertools.islice(pairs, PAIRS_AT_A_TIME)):
             sources, targets = zip(*chunk, strict=True)
             sentences += len(chunk)
-            for source, edits in zip(sources, annotate(sources, targets, self.annotator), strict=True):
+            for source, edits in zip(
+                sources, annotate(sources, targets, self.annotator), strict=True
+            ):
                 for edit in edits:
                     wrong = " ".join(source.split()[edit.start : edit.end])
                     by_type[edit.type.partition(":")[2] or edit.type][wrong, edit.correction] += 1

@@ -115,7 +115,9 @@ def describe(settings: Any, refer: Callable[[Step | Dataset], Any]) -> Facts:
     return {"kind": type(settings).__name__} | {
         field.name: plain(getattr(settings, field.name))
         for field in dataclasses.fields(settings)
-        if not (field.metadata.get("added_later") and getattr(settings, field.name) == field.default)
+        if not (
+            field.metadata.get("added_later") and getattr(settings, field.name) == field.default
+        )
     }
 
 

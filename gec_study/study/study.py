@@ -33,7 +33,9 @@ class Design(Settings):
         counted = isinstance(self.seeds, int | Sequence) and bool(self.seed_list)
         distinct = counted and len(set(self.seed_list)) == len(self.seed_list)
         self._expect("seeds", distinct, "a count of 1 or more, or a list of distinct seeds")
-        listed = isinstance(self.tests, Sequence) and all(isinstance(t, Dataset) for t in self.tests)
+        listed = isinstance(self.tests, Sequence) and all(
+            isinstance(t, Dataset) for t in self.tests
+        )
         self._expect("tests", listed, "a list of Dataset")
         names = [DEV, *(test.name for test in self.tests)]
         self._expect("tests", len(set(names)) == len(names), "sets with distinct names")
@@ -160,7 +162,9 @@ class Comparison(Design):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        usable = isinstance(self.conditions, Mapping) and all(map(callable, self.conditions.values()))
+        usable = isinstance(self.conditions, Mapping) and all(
+            map(callable, self.conditions.values())
+        )
         self._expect("conditions", usable and bool(self.conditions), "a function for each name")
 
     def entries(self) -> list[Entry]:
@@ -185,7 +189,9 @@ class Comparison(Design):
         run = evaluate(joined, self.tests, self.pseudo_sample)
         baseline = entry.baseline and f"{entry.baseline}, ensemble"
         name = f"{entry.name}, ensemble"
-        return Entry(name, "ensemble", entry.params, {None: run}, origin=entry.name, baseline=baseline)
+        return Entry(
+            name, "ensemble", entry.params, {None: run}, origin=entry.name, baseline=baseline
+        )
 
 
 def _check_arguments(function: Callable[..., Any], names: list[str]) -> None:

@@ -107,8 +107,8 @@ def _cpu() -> BackTranslationSetup:
         tests=(Dataset("conll-2014"), Dataset("jfleg-test")),
         vocabulary=small.vocabulary.but(sides="target"),
         model=small.model,
-        recipe=recipe.but(epochs=8, patience=1),
-        clean=SeedCorpus(Dataset("wikipedia"), 12_000, max_tokens=20),
+        recipe=recipe.but(epochs=5, patience=1),
+        clean=SeedCorpus(Dataset("wikipedia"), 8000, max_tokens=20),
         back_translators={
             "Transformer": BackTranslator(setup.SMALL, reverse),
             "CNN": BackTranslator(CNN(layers=3, width=128, output_width=None), reverse),

@@ -43,4 +43,6 @@ def cao_chinese(preset: str) -> Setup:
         size, model, recipe = 1500, setup.TINY, setup.TINY_RECIPE
         tests = (tests[0].sample(50),)
     vocabulary = Vocabulary(train, size)
-    return Setup(train=train, dev=dev, tests=tests, vocabulary=vocabulary, model=model, recipe=recipe)
+    return Setup(
+        train=train, dev=dev, tests=tests, vocabulary=vocabulary, model=model, recipe=recipe
+    )

@@ -1,0 +1,36 @@
+BIN := .venv/bin
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+PYTHON ?= python3
+
+.PHONY: setup demo test lint gpu-check
+
+setup: .venv/.installed
+
+demo: setup
+	$(BIN)/gec-study demo
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Needs no set-up: any Python with torch, numpy, sentencepiece and safetensors will do.
+gpu-check:
+	PYTHONPATH=. $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON)) benchmarks/gpu_check.py
+
+.venv/.created: environment.yml
+	rm -rf .venv
+ifneq ($(CONDA),)
+	$(CONDA) env create --yes --quiet --prefix ./.venv --file environment.yml
+else
+	$(PYTHON) -m venv .venv
+	@echo "Without conda, ERRANT also needs: $(BIN)/python -m spacy download en_core_web_sm"
+endif
+	touch $@
+
+.venv/.installed: .venv/.created pyproject.toml constraints.txt
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

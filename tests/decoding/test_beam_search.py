@@ -1,0 +1,138 @@
+import math
+
+import pytest
+import torch
+
+from gec_study import Dataset, presets
+from gec_study.decoding.beam_search import beam_search
+from gec_study.decoding.confidence import piece_kinds
+from gec_study.decoding.ensemble import Ensemble
+from gec_study.decoding.rewriter import Rewriter
+from gec_study.models.subwords import END, MASK, PAD, START
+from gec_study.scoring.annotate import annotate
+from gec_study.steps.store import Store
+from gec_study.training.batching import pad
+
+LINES = Dataset("practice-dev").load().sources[:24]
+
+
+@pytest.fixture(scope="module")
+def rewriter(tmp_path_factory):
+    """Half-trained, so that its beams disagree and end at different steps."""
+    setup = presets.cao("practice")
+    model = setup.corrector(1).but(
+        model=setup.model.but(layers=1), recipe=setup.recipe.but(epochs=1)
+    )
+    folder = Store(tmp_path_factory.mktemp("steps")).build(model)
+    return Rewriter.load([folder / "checkpoint"], torch.device("cpu"))
+
+
+@torch.no_grad()
+def uncached_search(network, source, beams):
+    memory = network.encode(torch.tensor([source]))
+    live, best = [(0.0, [])], (-math.inf, None)
+    for length in range(1, (cap := len(source) * 3 // 2 + 10) + 1):
+        grown = []
+        for score, pieces in live:
+            logits = network.logits(network.decode(memory, torch.tensor([[START, *pieces]])))
+            for piece, step in enumerate(logits[0, -1].log_softmax(-1).tolist()):
+                if piece not in (PAD, START, MASK):
+                    grown.append((score + step, [*pieces, piece]))
+        live = sorted((each for each in grown if each[1][-1] != END), reverse=True)[:beams]
+        for score, pieces in grown:
+            if pieces[-1] == END and length > 1 and (score >= live[-1][0] or length == cap):
+                best = max(best, (score / length, pieces[:-1]))
+        if live[0][0] / length <= best[0]:
+            break
+    return best[1]
+
+
+@pytest.mark.parametrize("beams", [1, 4])
+def test_cached_uncached_batched_and_single_decoding_agree(rewriter, beams):
+    network, sources = rewriter.model, rewriter.subwords.encode(LINES)
+    batched = beam_search(network, pad(sources), beams)
+    assert batched == [beam_search(network, pad([source]), beams)[0] for source in sources]
+    assert batched == [uncached_search(network, source, beams) for source in sources]
+    assert len({len(pieces) for pieces in batched}) > 3
+
+
+class Chain:
+    """A model whose next piece depends on the last alone."""
+
+    def __init__(self, table):
+        self.logits = torch.full((8, 8), -30.0)
+        for last, row in table.items():
+            for piece, probability in row.items():
+                self.logits[last, piece] = math.log(probability)
+
+    def begin(self, source, beams, steps):
+        return self
+
+    def step(self, tokens):
+        return self.logits[tokens]
+
+    def follow(self, parents):
+        pass
+
+    def keep(self, sentences):
+        pass
+
+
+def test_length_normalisation_prefers_the_better_score_a_piece():
+    # [5] has probability 0.55 over two steps; [6, 7] has 0.45 over three.
+    model = Chain({START: {5: 0.55, 6: 0.45}, 5: {END: 1}, 6: {7: 1}, 7: {END: 1}})
+    assert beam_search(model, pad([[5, END]]), beams=1) == [[5]]
+    model = Chain(
+        {START: {5: 0.5, 6: 0.5}, 5: {END: 0.9, 1: 0.1}, 6: {7: 1}, 7: {END: 0.8, 1: 0.2}}
+    )
+    assert beam_search(model, pad([[5, END]]), beams=2) == [[6, 7]]
+
+
+def test_a_looping_model_stops_at_each_sentences_own_cap():
+    model = Chain({START: {5: 1}, 5: {5: 1}})
+    found = beam_search(model, pad([[5, END], [5] * 9 + [END]]), beams=1)
+    assert found == [[5] * 12, [5] * 24]
+
+
+def test_noise_is_uniform_and_drawn_for_each_piece():
+    # 6 wins when β·(U − U′) exceeds the gap of 1, which for β = 2 has probability 1/8.
+    first = {5: math.e / (1 + math.e), 6: 1 / (1 + math.e)}
+    model = Chain({START: first, 5: {END: 1}, 6: {END: 1}})
+    generator = torch.Generator().manual_seed(0)
+    found = beam_search(model, pad([[5, END]] * 4000), 1, noise=2.0, generator=generator)
+    assert found.count([6]) / 4000 == pytest.approx(1 / 8, abs=0.015)
+
+
+def test_no_noise_is_plain_search_and_more_noise_makes_more_edits(rewriter):
+    plain = rewriter.rewrite(LINES, 4)
+    assert rewriter.rewrite(LINES, 4, noise=0.0, seed=7) == plain
+    outputs = [rewriter.rewrite(LINES, 4, noise, seed=7) for noise in (1.0, 4.0, 8.0)]
+    edits = [sum(map(len, annotate(plain, output, "plain"))) for output in outputs]
+    assert edits[0] < edits[1] < edits[2]
+    assert rewriter.rewrite(LINES, 4, 4.0, seed=7) == outputs[1]
+    assert rewriter.rewrite(LINES, 4, 4.0, seed=8) != outputs[1]
+
+
+def test_an_ensemble_of_a_model_with_itself_is_that_model(rewriter):
+    source = pad(rewriter.subwords.encode(LINES))
+    twice = Ensemble([rewriter.model, rewriter.model])
+    assert beam_search(twice, source, 4) == beam_search(rewriter.model, source, 4)
+
+
+def test_an_ensemble_averages_probabilities_and_not_their_logarithms():
+    members = [Chain({START: {5: 0.9, 6: 0.1}}), Chain({START: {6: 0.3, 7: 0.7}})]
+    step = Ensemble(members).begin(None, 1, 1).step(torch.tensor([[START]]))
+    assert step.exp()[0, 0, 5:].tolist() == pytest.approx([0.45, 0.2, 0.35], abs=1e-5)
+
+
+def test_output_is_in_input_order_and_unknown_characters_come_through(rewriter):
+    lines = [*LINES[:6], "", "The café has a ☃ ."]
+    outputs = rewriter.rewrite(lines, 2)
+    assert outputs == [rewriter.rewrite([line], 2)[0] for line in lines]
+    assert outputs[6] == ""
+    assert {"café", "☃"} <= set(outputs[7].split())
+
+
+def test_each_target_piece_is_kept_replaced_inserted_or_follows_a_deletion():
+    kinds = piece_kinds([5, 6, 7, 8, 9, 10, END], [5, 11, 7, 12, 8, 9, END])
+    assert list(kinds) == ["kept", "replaced", "kept", "inserted", "kept", "kept", "deleted"]

@@ -1,0 +1,114 @@
+"""What every architecture must do. Add a new one to SHAPES."""
+
+import json
+
+import pytest
+import torch
+
+from gec_study import CNN, LSTM, GecStudyError, Transformer
+from gec_study.decoding.beam_search import beam_search
+from gec_study.models import checkpoint
+from gec_study.models.devices import autocast
+from gec_study.models.subwords import END, PAD, START, Subwords
+from gec_study.training.batching import Batch, pad
+from gec_study.training.losses import autoregressive_loss
+
+SHAPES = [
+    Transformer(layers=2, width=32, feed_forward=32, heads=2),
+    Transformer(layers=1, width=32, feed_forward=32, heads=2, norm="pre", start="copying"),
+    CNN(layers=2, width=32, output_width=24),
+    CNN(layers=1, width=32, kernel=5, output_width=None),
+    LSTM(width=32),
+    LSTM(width=32, tied=True),
+]
+CPU = torch.device("cpu")
+SOURCE = torch.tensor([[5, 6, 7, 8, 9, END], [10, 11, END, PAD, PAD, PAD]])
+INPUTS = torch.tensor([[START, 9, 8, 7, 6], [START, 12, 13, 14, 15]])
+
+pytestmark = pytest.mark.parametrize("shape", SHAPES, ids=repr)
+
+
+def built(shape, size=20, dropout=0.2):
+    torch.manual_seed(0)
+    return shape.build(size, dropout).eval()
+
+
+def logits(network, source, inputs):
+    return network.logits(network.decode(network.encode(source), inputs))
+
+
+def test_it_does_not_see_later_tokens(shape):
+    network, changed = built(shape), INPUTS.clone()
+    changed[:, 3] = 19
+    before, after = logits(network, SOURCE, INPUTS), logits(network, SOURCE, changed)
+    torch.testing.assert_close(before[:, :3], after[:, :3])
+    assert not torch.allclose(before[:, 4], after[:, 4])
+
+
+def test_padding_changes_nothing(shape):
+    network = built(shape)
+    alone = logits(network, SOURCE[1:, :3], INPUTS[1:])
+    torch.testing.assert_close(logits(network, SOURCE, INPUTS)[1:], alone)
+
+
+@torch.no_grad()
+def test_stepwise_equals_full_decoding_as_beams_move_and_sentences_leave(shape):
+    network, source, beams = built(shape), SOURCE, 3
+    decoding = network.begin(source, beams, steps=7)
+    written = torch.full((2, beams, 1), START)
+    for step in range(7):
+        full = logits(network, source.repeat_interleave(beams, 0), written.flatten(0, 1))[:, -1]
+        stepwise = decoding.step(written[:, :, -1]).flatten(0, 1)
+        torch.testing.assert_close(stepwise, full, atol=1e-4, rtol=1e-4)
+        parents = torch.randint(beams, written.shape[:2])
+        decoding.follow(parents)
+        written = torch.stack([rows[own] for rows, own in zip(written, parents, strict=True)])
+        written = torch.cat([written, torch.randint(5, 20, (*parents.shape, 1))], dim=2)
+        if step == 3:
+            decoding.keep(torch.tensor([1]))
+            source, written = source[1:], written[1:]
+
+
+def test_it_is_saved_and_loaded_and_a_newer_format_is_refused(shape, tmp_path):
+    subwords = Subwords.learn(["the quick brown fox jumps over a lazy dog"], 60)
+    network = built(shape, len(subwords))
+    checkpoint.describe(tmp_path, shape, subwords)
+    checkpoint.save_weights(tmp_path, network)
+    loaded, loaded_subwords = checkpoint.load(tmp_path, CPU)
+    assert torch.equal(logits(loaded, SOURCE, INPUTS), logits(network, SOURCE, INPUTS))
+    assert loaded_subwords.encode(["a fox"]) == subwords.encode(["a fox"])
+
+    config = tmp_path / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"format": 2}))
+    with pytest.raises(GecStudyError, match="format 2"):
+        checkpoint.load(tmp_path, CPU)
+
+
+def test_it_learns_to_rewrite_sentences_that_it_never_saw(shape):
+    network = built(shape, 13, dropout=0.0).train()
+    optimizer = torch.optim.Adam(network.parameters(), 0.01)
+
+    def pairs(count):
+        rows = torch.randint(5, 13, (count, 4)).tolist()
+        return [[*row, END] for row in rows], [[*(17 - t for t in row), END] for row in rows]
+
+    for _ in range(150):
+        batch = Batch.of(*pairs(32), CPU)
+        (autoregressive_loss(network, batch, 0.0) / batch.tokens).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    sources, targets = pairs(40)
+    found = beam_search(network.eval(), pad(sources), beams=2)
+    assert sum([*a, END] == b for a, b in zip(found, targets, strict=True)) >= 32
+
+
+@pytest.mark.filterwarnings("ignore:TF32")
+def test_it_trains_and_searches_in_bfloat16(shape):
+    network = built(shape)
+    batch = Batch.of([[5, 6, END], [7, END]], [[8, END], [9, 10, END]], CPU)
+    with torch.backends.mkldnn.flags(enabled=False), autocast(CPU, torch.bfloat16):
+        loss = autoregressive_loss(network, batch, 0.1)
+        loss.backward()
+        assert len(beam_search(network, SOURCE, beams=2)) == 2
+    assert loss.dtype == torch.float32
+    assert loss.item() == pytest.approx(autoregressive_loss(network, batch, 0.1).item(), rel=0.05)
