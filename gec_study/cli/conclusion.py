@@ -1,7 +1,98 @@
 """What a study prints and logs when it ends."""
 
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+from shlex import quote
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+from gec_study.cli.printing import print_table, say
+from gec_study.corpora.lines import write_text
+from gec_study.engine.archive import log_folder
 from gec_study.engine.home import Home
+from gec_study.engine.reading import read_study
+from gec_study.reports.analyses.overview import main_results, trials
+from gec_study.reports.contents import Section, make_sections
+from gec_study.reports.exhibits import Plot, Table
+from gec_study.reports.formats import as_csv
+from gec_study.reports.page import render_page
+from gec_study.reports.verdict import best_trial, cautions, verdict
+from gec_study.study.keys import to_key
+from gec_study.study.results import StudyResults
+
+MOST_ROWS = 30
 
 
 def conclude(study: str, home: Home) -> None:
-    print(f"{study} is in {home.root}")
+    results = read_study(study, home)
+    said = verdict(results)
+    _print_results(results)
+    for line in filter(None, [best_trial(results), f"Verdict: {said}", *cautions(results)]):
+        say(line)
+    sections = make_sections(results)
+    page, path = render_page(results, said, sections), report_path(study, home)
+    write_text(path, page)
+    _log(results, page, sections, home)
+    say()
+    say(f"Report: {path}")
+    say("For a paper (PDF, LaTeX, CSV):")
+    say(f"  {_program('gec-study')} report --home {quote(str(home.root))} -- {quote(study)}")
+    for line in mlflow_directions(results, home):
+        say(line)
+    say()
+
+
+def report_path(study: str, home: Home) -> Path:
+    return home.root / "reports" / f"{to_key(study)}.html"
+
+
+def mlflow_directions(study: StudyResults, home: Home) -> list[str]:
+    page = f"#/experiments/{study.experiment_id}/runs?workflowType=machine_learning"
+    address = urlsplit(home.tracking_uri)
+    if address.scheme in ("http", "https"):
+        host = address.netloc.rpartition("@")[2]
+        return [f"In MLflow: {address.scheme}://{host}{address.path.rstrip('/')}/{page}"]
+    # Another database's address may hold a password, so the shell fills it in.
+    own = home.tracking_uri == home.own_tracking_uri
+    store = quote(home.tracking_uri) if own else '"$MLFLOW_TRACKING_URI"'
+    command = f"MLFLOW_DISABLE_TELEMETRY=true {_program('mlflow')} ui --backend-store-uri {store}"
+    return ["In MLflow:", f"  {command}", f"  http://127.0.0.1:5000/{page}"]
+
+
+def _print_results(study: StudyResults) -> None:
+    say()
+    for table in trials(study):
+        if study.kind == "search" or any(s.state != "finished" for s in study.systems):
+            print_table(_brief(table))
+    for table in main_results(study):
+        print_table(table)
+
+
+def _brief(table: Table) -> Table:
+    """The first rows, with the reasons for failure under them, where they have room."""
+    rows = [{c: cell for c, cell in row.items() if c != "failure"} for row in table.rows]
+    failures = [f"{row['run']} failed: {row['failure']}" for row in table.rows if "failure" in row]
+    notes = [*table.notes, *failures[:MOST_ROWS]]
+    if len(rows) > MOST_ROWS:
+        notes.append(f"The report has the other {len(rows) - MOST_ROWS} rows.")
+    return replace(table, rows=rows[:MOST_ROWS], notes=notes)
+
+
+def _log(study: StudyResults, page: str, sections: list[Section], home: Home) -> None:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_text(folder / "report.html", page)
+        for table in trials(study):
+            write_text(folder / "trials.csv", as_csv(table))
+        for exhibit in (each for section in sections for each in section.exhibits):
+            if isinstance(exhibit, Plot):
+                (folder / f"{exhibit.name}.png").write_bytes(exhibit.image("png"))
+        log_folder(folder, study.run_id, home)
+
+
+def _program(name: str) -> str:
+    """`make demo` does not activate its environment, so a bare name may not be found."""
+    beside = Path(sys.executable).with_name(name)
+    return quote(str(beside)) if beside.exists() and shutil.which(name) != str(beside) else name

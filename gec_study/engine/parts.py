@@ -2,7 +2,7 @@
 
 import csv
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, get_args
@@ -15,6 +15,7 @@ from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.steps.train import CHECKPOINT, Train
 from gec_study.study.keys import to_key
+from gec_study.study.results import Basis
 
 COUNTS = ("tp", "fp", "fn")
 SHOWN_FILES = (evaluate.SUBMISSION, analyse.EDIT_PAIRS, analyse.SAMPLE_PAIRS, analyse.CONFIDENCE)
@@ -55,7 +56,8 @@ def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> Part:
     if scores.by_type():
         _write_per_type(scores, scratch / "per_type.csv")
     files = dict.fromkeys(scratch.iterdir(), name)
-    return Part(time, score_metrics(name, scores), _score_tags(name, scores), files)
+    tags = basis_tags(name, Basis.of(scores)) | types_tag(name, scores.by_type())
+    return Part(time, score_metrics(name, scores), tags, files)
 
 
 def mean_of_seeds(name: str, steps: list[Step], store: Store, scratch: Path) -> Part:
@@ -70,7 +72,7 @@ def mean_of_seeds(name: str, steps: list[Step], store: Store, scratch: Path) -> 
         if measure not in COUNTS and len(values) > 1:
             metrics[f"{name}/{measure}_std/{error_type}".rstrip("/")] = stdev(values)
     ended = max(store.manifest(step)["ended"] for step in steps)
-    return Part(ended, metrics, _score_tags(name, scores[0]))
+    return Part(ended, metrics, basis_tags(name, Basis.of(scores[0])))
 
 
 def score_metrics(name: str, scores: Scores) -> dict[str, float]:
@@ -92,10 +94,12 @@ def _measures(counts: Counts, scored: bool) -> dict[str, float]:
     return {"tp": counts.tp, "fp": counts.fp, "fn": counts.fn, **(scores if scored else {})}
 
 
-def _score_tags(name: str, scores: Scores) -> dict[str, str]:
-    described = {"metric": scores.metric, "signature": scores.signature, "gold": scores.gold}
-    described["gold_hash"] = scores.gold_identity
-    return {f"{key}/{name}": value for key, value in described.items()}
+def basis_tags(name: str, basis: Basis) -> dict[str, str]:
+    return {f"{key}/{name}": value for key, value in asdict(basis).items()}
+
+
+def types_tag(name: str, by_type: dict[str, Counts]) -> dict[str, str]:
+    return {f"types/{name}": json.dumps([to_key(error_type) for error_type in by_type])}
 
 
 def _write_per_type(scores: Scores, path: Path) -> None:

@@ -1,0 +1,1 @@
+"""Tables, figures and the report, made from `StudyResults`. contents.py lists them."""

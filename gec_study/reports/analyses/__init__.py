@@ -1,0 +1,1 @@
+"""Each function here takes a study's results, and yields the tables and figures that apply."""

@@ -1,0 +1,117 @@
+"""The score along each dimension: Cao et al.'s Tables 3 and 6."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gec_study.reports import style
+from gec_study.reports.analyses.overview import add_scores, setting
+from gec_study.reports.exhibits import Exhibit, Plot, Row, Table, points
+from gec_study.reports.selection import comparable, finished_trials
+from gec_study.reports.text import score_label
+from gec_study.study.entry import DEV
+from gec_study.study.keys import to_key
+from gec_study.study.results import Axis, StudyResults, System
+from gec_study.study.space import show
+
+FEWEST_IN_A_SWEEP = 3
+SPREAD = "Bands and bars are one standard deviation over seeds."
+
+
+def sweeps(study: StudyResults) -> Iterator[Exhibit]:
+    """A line and a table where trials differ in one dimension only; else all trials as dots."""
+    trials, left_out = finished_trials(study)
+    for axis in study.axes if trials else ():
+        line = _sweep(trials, axis)
+        shown, name = line or trials, f"sweep-{to_key(axis.name)}"
+        title = f"{trials[0].basis(DEV).measure} by {style.SYMBOLS.get(axis.name, axis.name)}"
+        fixed = show({key: value for key, value in shown[0].point.items() if key != axis.name})
+        context = f"at {fixed}" if line else "other settings vary"
+        context = context if fixed else ""
+        notes = left_out + [SPREAD] * (shown[0].planned_seeds > 1)
+        yield _plot(
+            study,
+            Plot(name, title, style.new_figure(2.2)[0], notes),
+            axis,
+            shown,
+            bool(line),
+            context,
+        )
+        if line:
+            systems = [*_baselines(study, line), *line]
+            rows: list[Row] = [
+                {"run": each.name, axis.name: setting(each.point.get(axis.name))}
+                for each in systems
+            ]
+            notes = left_out + add_scores(rows, systems, [DEV])
+            yield Table(name, f"{title} {context}".strip(), rows, notes)
+
+
+def draw_baselines(plot: Axes, study: StudyResults, trials: list[System]) -> list[tuple[Any, str]]:
+    """A level line for each baseline of these trials, and their entries for the legend."""
+    baselines = _baselines(study, trials)
+    entries = []
+    for index, baseline in enumerate(baselines):
+        score = points(result.value for result in baseline.on(DEV))
+        few = len(baselines) <= len(style.DASHES)
+        dashes = style.DASHES[index if few else 0]
+        line = plot.axhline(score.value, color=style.GREY, linestyle=dashes, linewidth=0.9)
+        if score.deviation and few:
+            low, high = score.value - score.deviation, score.value + score.deviation
+            plot.axhspan(low, high, color=style.GREY, alpha=0.15, linewidth=0)
+        if few or not index:
+            entries.append((line, baseline.name if few else "the trials' baselines"))
+    plot.use_sticky_edges = False
+    plot.margins(y=0.08)
+    return entries
+
+
+def _baselines(study: StudyResults, trials: list[System]) -> list[System]:
+    names = {trial.baseline for trial in trials}
+    theirs = [system for system in study.having("baseline") if system.name in names]
+    return comparable([trials[0], *theirs], DEV)[0][1:]
+
+
+def _sweep(trials: list[System], axis: Axis) -> list[System]:
+    """The longest series along `axis` with all else fixed; of equals, the one with the best."""
+    series: dict[tuple, dict[Any, System]] = defaultdict(dict)
+    for trial in trials:
+        others = tuple(value for name, value in trial.point.items() if name != axis.name)
+        series[others].setdefault(trial.point[axis.name], trial)
+    best = max(series.values(), key=lambda s: (len(s), max(t.mean(DEV) for t in s.values())))
+    if len(best) < FEWEST_IN_A_SWEEP:
+        return []
+    return [best[value] for value in (sorted(best) if axis.range else best)]
+
+
+def _plot(
+    study: StudyResults, made: Plot, axis: Axis, trials: list[System], line: bool, context: str
+) -> Plot:
+    plot = made.figure.axes[0]
+    x = [trial.point[axis.name] for trial in trials]
+    if not axis.range:
+        choices = list(dict.fromkeys(x))
+        x = [choices.index(value) for value in x]
+        crowded = len(choices) > 4
+        labels = [
+            style.wrapped(each, 14 if crowded else 40 // len(choices) + 1) for each in choices
+        ]
+        plot.set_xticks(range(len(choices)), labels, rotation=90 * crowded)
+        plot.set_xlim(-0.5, len(choices) - 0.5)
+    scores = [points(result.value for result in trial.on(DEV)) for trial in trials]
+    y, spread = np.array([(score.value, score.deviation or 0) for score in scores]).T
+    joined, blue = line and bool(axis.range), style.colour(0)
+    size = 4 if len(trials) < 60 else 1.5
+    (dots,) = plot.plot(x, y, "o-" if joined else "o", color=blue, markersize=size)
+    if spread.any() and joined:
+        plot.fill_between(x, y - spread, y + spread, color=blue, alpha=0.2, linewidth=0)
+    elif spread.any():
+        plot.vlines(x, y - spread, y + spread, color=blue, linewidth=size / 5)
+    style.show_dimension(plot, "x", axis)
+    plot.set_ylabel(style.wrapped(score_label(DEV, trials[0].basis(DEV)), 32))
+    label = f"trials, {context}" if context else "trials"
+    style.legend_below(made.figure, [(dots, label), *draw_baselines(plot, study, trials)])
+    return made

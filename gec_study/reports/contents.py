@@ -1,0 +1,44 @@
+"""What a report holds, in order. To add a table or figure, write an analysis and list it here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gec_study.errors import GecStudyError
+from gec_study.reports.analyses import overview, per_type, search, sweeps
+from gec_study.reports.exhibits import Analysis, Exhibit, Table
+from gec_study.reports.style import house_style
+from gec_study.study.results import StudyResults
+
+SECTIONS: dict[str, list[Analysis]] = {
+    "Results": [overview.main_results],
+    "Error types": [per_type.per_type_bars, per_type.per_type_heat_map, per_type.per_type_table],
+    "Search": [search.surface, sweeps.sweeps, search.history, search.importance],
+    "All runs": [overview.trials],
+}
+
+
+@dataclass
+class Section:
+    """`gaps` say what could not be made, and why."""
+
+    title: str
+    exhibits: list[Exhibit] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+
+
+def make_section(title: str, analyses: Iterable[Analysis], study: StudyResults) -> Section:
+    section = Section(title)
+    for analysis in analyses:
+        try:
+            with house_style():
+                made = list(analysis(study))
+        except GecStudyError as error:
+            section.gaps.append(f"Left out: {analysis.__name__.replace('_', ' ')}. {error}")
+        else:
+            section.exhibits += [e for e in made if not isinstance(e, Table) or e.rows]
+    return section
+
+
+def make_sections(study: StudyResults) -> list[Section]:
+    sections = [make_section(title, analyses, study) for title, analyses in SECTIONS.items()]
+    return [section for section in sections if section.exhibits or section.gaps]

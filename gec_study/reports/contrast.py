@@ -1,0 +1,59 @@
+"""Tests the difference between two tracked systems."""
+
+from collections.abc import Sequence
+
+from gec_study.errors import GecStudyError
+from gec_study.reports.exhibits import Number, Row
+from gec_study.scoring import significance
+from gec_study.scoring.scores import Scores
+from gec_study.scoring.significance import CONFIDENCE, Comparison
+from gec_study.study.results import StudyResults, System
+
+ONE_SEED = "with a single seed on a side, training noise is not counted"
+
+
+def sentence_scores(study: StudyResults, system: System, split: str) -> list[Scores]:
+    if not all(result.has_sentences for result in system.on(split)):
+        raise GecStudyError(f"The server's scores of {system.name} are totals, with no sentences.")
+    return [study.archive.scores(result) for result in system.on(split)]
+
+
+def share_seeds(a: Sequence[int | None], b: Sequence[int | None]) -> bool:
+    return list(a) == list(b) and None not in a
+
+
+def paired(a: System, b: System, split: str) -> bool:
+    return share_seeds(*([result.seed for result in each.on(split)] for each in (a, b)))
+
+
+def overall(study: StudyResults, a: System, b: System, split: str) -> Comparison:
+    sides = (sentence_scores(study, system, split) for system in (a, b))
+    return significance.compare(*sides, paired=paired(a, b, split))
+
+
+def by_type(study: StudyResults, a: System, b: System, split: str) -> dict[str, Comparison]:
+    sides = (sentence_scores(study, system, split) for system in (a, b))
+    return significance.compare_by_type(*sides, paired=paired(a, b, split))
+
+
+def is_clear(comparison: Comparison) -> bool:
+    low, high = comparison.interval
+    return comparison.p_value < 1 - CONFIDENCE and not low <= 0 <= high
+
+
+def cells(comparison: Comparison) -> Row:
+    low, high = (Number(100 * end, style="+.2f") for end in comparison.interval)
+    return {
+        "difference": Number(100 * comparison.difference, style="+.2f"),
+        ("95% interval", "from"): low,
+        ("95% interval", "to"): high,
+        # No resampling can vouch for a smaller one.
+        "p": Number(comparison.p_value, style=".3f") if comparison.p_value >= 1e-3 else "< 0.001",
+        "told apart": "yes" if is_clear(comparison) else "no",
+    }
+
+
+def noise_note(comparisons: Sequence[Comparison]) -> str:
+    if all(each.counts_training_noise for each in comparisons):
+        return "Intervals and p-values count the choice of sentences and the spread over seeds."
+    return f"Intervals and p-values count the choice of sentences; {ONE_SEED}."

@@ -1,0 +1,93 @@
+"""What an analysis yields: tables and figures that do not yet have a file format."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from io import BytesIO
+from statistics import fmean, stdev
+
+from matplotlib.figure import Figure
+
+from gec_study.reports.style import house_style
+from gec_study.study.results import StudyResults
+
+NOTHING = "–"
+
+
+@dataclass(frozen=True)
+class Number:
+    """Printed in `style`, and written to CSV in full, its deviation in a column of its own."""
+
+    value: float
+    deviation: float | None = None
+    style: str = ".2f"
+
+    def __str__(self) -> str:
+        spread = "" if self.deviation is None else f" ± {self.deviation:{self.style}}"
+        return f"{self.value:{self.style}}{spread}"
+
+
+def over_seeds(values: Sequence[float], style: str = ".2f") -> Number:
+    return Number(fmean(values), stdev(values) if len(values) > 1 else None, style)
+
+
+def points(fractions: Iterable[float]) -> Number:
+    """The mean and sample deviation over seeds, out of 100 as papers print them."""
+    return over_seeds([100 * fraction for fraction in fractions])
+
+
+Cell = str | int | Number | None
+# A name, or a heading that spans several columns and a name under it.
+Column = str | tuple[str, str]
+Row = dict[Column, Cell]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` is its file's. A cell that a row lacks is shown as a dash, never as zero."""
+
+    name: str
+    title: str
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[Column]:
+        """In order of appearance, with those under one heading kept together."""
+        found = list(dict.fromkeys(column for row in self.rows for column in row))
+        groups = [column[0] if isinstance(column, tuple) else (column,) for column in found]
+        return [c for _, c in sorted(enumerate(found), key=lambda p: groups.index(groups[p[0]]))]
+
+    @property
+    def headings(self) -> list[tuple[str, str]]:
+        return [column if isinstance(column, tuple) else ("", column) for column in self.columns]
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [any(isinstance(r.get(c), int | Number) for r in self.rows) for c in self.columns]
+
+    @property
+    def texts(self) -> list[list[str]]:
+        columns = self.columns
+        return [[NOTHING if r.get(c) is None else str(r[c]) for c in columns] for r in self.rows]
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    figure: Figure
+    notes: list[str] = field(default_factory=list)
+    _images: dict[str, bytes] = field(default_factory=dict, repr=False)
+
+    def image(self, suffix: str) -> bytes:
+        if suffix not in self._images:
+            file = BytesIO()
+            undated = {"CreationDate": None} if suffix == "pdf" else None
+            with house_style():
+                self.figure.savefig(file, format=suffix, metadata=undated)
+            self._images[suffix] = file.getvalue()
+        return self._images[suffix]
+
+
+Exhibit = Table | Plot
+Analysis = Callable[[StudyResults], Iterable[Exhibit]]

@@ -1,0 +1,102 @@
+"""A table as CSV, Markdown and LaTeX. In each, whatever a cell says stays text."""
+
+import re
+from itertools import groupby
+
+import pandas as pd
+
+from gec_study.engine.parts import as_text_cell
+from gec_study.reports.exhibits import Cell, Number, Table
+from gec_study.reports.text import one_line
+
+_LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    # After the \\ that ends a row, these two would be read as its options.
+    **{"[": "{[}", "]": "{]}", "*": "{*}"},
+    **{'"': r"\texttt{\char34}", "`": r"\textasciigrave{}", "'": r"\textquotesingle{}"},
+    **{"±": r"$\pm$", "–": "--", "δ": r"$\delta$", "α": r"$\alpha$", "β": r"$\beta$"},
+}
+
+
+def spans(table: Table) -> list[tuple[str, int]]:
+    """The upper row of headings, each with the number of columns under it. Empty if none."""
+    found = [(group, len(list(run))) for group, run in groupby(g for g, _ in table.headings)]
+    return found if any(group for group, _ in found) else []
+
+
+def flat_headings(table: Table) -> list[str]:
+    return [f"{group}: {name}" if group else name for group, name in table.headings]
+
+
+def as_csv(table: Table) -> str:
+    columns = []
+    for column, heading in zip(table.columns, flat_headings(table), strict=True):
+        cells = [row.get(column) for row in table.rows]
+        columns.append(pd.Series(map(_raw, cells), name=as_text_cell(heading), dtype=object))
+        spread = [cell.deviation if isinstance(cell, Number) else None for cell in cells]
+        if any(each is not None for each in spread):
+            columns.append(pd.Series(spread, name=as_text_cell(f"{heading} std")))
+    return pd.concat(columns, axis=1).to_csv(index=False, lineterminator="\n")
+
+
+def as_markdown(table: Table) -> str:
+    def line(cells: list[str]) -> str:
+        return f"| {' | '.join(map(_markdown, cells))} |"
+
+    rule = f"|{'|'.join('--:' if numeric else '---' for numeric in table.numeric)}|"
+    grid = "\n".join([line(flat_headings(table)), rule, *map(line, table.texts)])
+    notes = map(_markdown, table.notes)
+    return "\n\n".join([f"**{_markdown(table.title)}**", grid, *notes]) + "\n"
+
+
+def as_latex(table: Table) -> str:
+    """Needs the booktabs and adjustbox packages."""
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(map(_latex, cells)) + r" \\"
+
+    upper = [rf"\multicolumn{{{width}}}{{c}}{{{_stacked(group)}}}" for group, width in spans(table)]
+    lines = [
+        r"\begin{table*}",
+        r"\centering",
+        r"\begin{adjustbox}{max width=\linewidth}",
+        rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
+        r"\toprule",
+        *([" & ".join(upper) + r" \\"] if upper else []),
+        line([name for _, name in table.headings]),
+        r"\midrule",
+        *map(line, table.texts),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{adjustbox}",
+        rf"\caption{{{_latex(' '.join([f'{table.title}.', *table.notes]))}}}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
+
+
+def _raw(cell: Cell) -> str | float | None:
+    if isinstance(cell, str):
+        return as_text_cell(one_line(cell))
+    return cell.value if isinstance(cell, Number) else cell
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>&~|$#])", r"\\\1", one_line(text))
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in one_line(text))
+
+
+def _stacked(heading: str) -> str:
+    """A set's remarks go on a second line, or they would widen its columns."""
+    name, bracket, remarks = heading.partition(" (")
+    if not bracket:
+        return _latex(heading)
+    return rf"\shortstack{{{_latex(name)} \\ \scriptsize ({_latex(remarks)}}}"

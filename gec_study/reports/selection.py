@@ -1,0 +1,108 @@
+"""Which systems, sets and error types a report speaks of. No choice here looks at a test score."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from gec_study.reports.exhibits import Number, points
+from gec_study.study.entry import DEV
+from gec_study.study.results import IMPORTED, StudyResults, System
+
+FREQUENT = 100
+FEWEST_FREQUENT_TYPES = 5
+
+
+def comparable(systems: Sequence[System], split: str) -> tuple[list[System], list[str]]:
+    """Those scored on `split` as the first of them is, and a note if any were scored otherwise."""
+    scored = [system for system in systems if system.on(split)]
+    same = [system for system in scored if system.basis(split) == scored[0].basis(split)]
+    others = [system.name for system in scored if system.basis(split) != scored[0].basis(split)]
+    note = f"Left out, because their gold or signature differs: {'; '.join(others)}."
+    return same, [note] if others else []
+
+
+def finished_trials(study: StudyResults) -> tuple[list[System], list[str]]:
+    return comparable([t for t in study.having("trial") if t.state != "failed"], DEV)
+
+
+def leader(study: StudyResults) -> System | None:
+    """The search's winner; until it has one, or in a comparison, the best on dev."""
+    if (winner := study.named(study.winner)) and winner.on(DEV):
+        return winner
+    conditions = study.having("condition")
+    rivals = [each for each in conditions if each.baseline] or conditions
+    candidates = finished_trials(study)[0] or comparable(rivals, DEV)[0]
+    return max(candidates, key=lambda system: system.mean(DEV), default=None)
+
+
+def duel(study: StudyResults) -> list[System]:
+    """The leader after its own baseline, as far as they have scores."""
+    if (best := leader(study)) is None:
+        return []
+    baseline = study.named(best.baseline)
+    return [baseline, best] if baseline and baseline.on(DEV) else [best]
+
+
+def compared(study: StudyResults) -> list[System]:
+    """The study's own systems that stand side by side, the baseline first."""
+    if study.kind == "search":
+        return duel(study)
+    return [each for each in study.having("condition") or study.having(IMPORTED) if each.results]
+
+
+def with_imported(study: StudyResults, systems: list[System]) -> list[System]:
+    return systems if study.kind == IMPORTED else [*systems, *study.having(IMPORTED)]
+
+
+def typed_splits(study: StudyResults) -> list[str]:
+    """Where per-type scores are looked for: attached BEA-test, the other tests, and last dev."""
+    sets = [*sorted(study.tests, key=lambda test: test != "bea-test"), DEV]
+    return [f"{name}{annotator}" for name in sets for annotator in ("", "/errant", "/plain")]
+
+
+def typed_split(
+    study: StudyResults, systems: Sequence[System], *, sentences: bool = False
+) -> str | None:
+    """The first split on which all have per-type scores, and if asked, single sentences'."""
+
+    def serves(system: System, split: str) -> bool:
+        results = system.on(split)
+        usable = (r.by_type and (r.has_sentences or not sentences) for r in results)
+        return bool(results) and all(usable)
+
+    # A system that is still training should not take the table from those that are done.
+    done = [s for s in systems if any(serves(s, split) for split in typed_splits(study))]
+    done = [system for system in done if system.state == "finished"] or done
+    shared = (split for split in typed_splits(study) if all(serves(s, split) for s in done))
+    return next(shared, None) if done else None
+
+
+def gold_edits(system: System, split: str) -> dict[str, float]:
+    """Each type's frequency, highest first. With several annotators it depends on the system."""
+    results = system.on(split)
+    names = sorted({name for result in results for name in result.by_type})
+    counts = {
+        name: fmean(r.by_type[name].support if name in r.by_type else 0 for r in results)
+        for name in names
+    }
+    return {name: counts[name] for name in sorted(names, key=lambda n: -counts[n]) if counts[name]}
+
+
+def shown_types(system: System, split: str) -> tuple[dict[str, float], str]:
+    """Koyama et al.'s rule, unless the set is too small for it, and a note that says which."""
+    every = gold_edits(system, split)
+    frequent = {name: count for name, count in every.items() if count >= FREQUENT}
+    counted_for = f"Gold edits are counted for {system.name}."
+    if len(frequent) >= FEWEST_FREQUENT_TYPES:
+        return frequent, f"Types with {FREQUENT} or more gold edits. {counted_for}"
+    return every, f"All types with a gold edit, since few have {FREQUENT}. {counted_for}"
+
+
+def type_score(system: System, split: str, name: str) -> Number | None:
+    """F0.5 for a type. Without gold edits of it in every seed, there is no such score."""
+    counts = [result.by_type.get(name) for result in system.on(split)]
+    scores = [each.f(0.5) for each in counts if each is not None and each.support]
+    return points(scores) if scores and len(scores) == len(counts) else None
+
+
+def overall_score(system: System, split: str) -> Number | None:
+    return points(result.value for result in system.on(split)) if system.on(split) else None

@@ -1,0 +1,97 @@
+"""The one sentence that a study ends in, and what qualifies it."""
+
+from gec_study.errors import GecStudyError
+from gec_study.reports import contrast
+from gec_study.reports.selection import duel, finished_trials, overall_score
+from gec_study.reports.text import counted, p_text, score_label
+from gec_study.study.entry import DEV
+from gec_study.study.results import IMPORTED, StudyResults, System
+from gec_study.study.space import show
+
+
+def verdict(study: StudyResults) -> str:
+    if study.kind == IMPORTED:
+        return "There is no verdict: imported systems have no baseline."
+    if not (pair := duel(study)):
+        unit = "trial" if study.kind == "search" else "condition"
+        return f"There is no verdict: no {unit} has been scored{_so_far(study)}."
+    tested = bool(study.tests) and all(system.on(study.tests[0]) for system in pair)
+    split = study.tests[0] if tested else DEV
+    best, subject = pair[-1], _subject(study, pair[-1])
+    if len(pair) == 1:
+        lack = "its baseline has no score" if best.baseline else "there is no baseline"
+        label = score_label(split, best.basis(split))
+        clauses = [f"{subject} scores {overall_score(best, split)} {label}, but {lack}"]
+    else:
+        clauses = _against_baseline(study, subject, *pair, split)
+    if not tested:
+        why = "the test scores are not in" if study.tests else "the study names no test set"
+        clauses.append(f"{why}, so this rests on dev, which made the choice, and is optimistic")
+    return "; ".join(clauses) + "."
+
+
+def cautions(study: StudyResults) -> list[str]:
+    said = []
+    if study.state != "finished":
+        state = {"running": "is still running", "stopped": "was stopped"}.get(study.state, "failed")
+        said.append(f"The study {state}, so these results are not final.")
+    if study.kind == "search" and study.tests:
+        count = len(study.tested_winners)
+        names = f" ({'; '.join(study.tested_winners)})" if count else ""
+        more = " Each further look makes the test score more optimistic." if count > 1 else ""
+        said.append(f"Winners that have met the test set: {count}{names}.{more}")
+    if failed := [system for system in study.systems if system.state == "failed"]:
+        said.append(f"{counted(len(failed), 'run')} failed.")
+    bases = {found[0].basis for system in study.systems for found in system.results.values()}
+    if any(basis.says("synthetic") for basis in bases):
+        said.append("The practice corpus is synthetic: its scores say nothing of learners' text.")
+    return said
+
+
+def best_trial(study: StudyResults) -> str:
+    """The search's own best, which is higher than a repeat is likely to be. Empty if none."""
+    if not (trials := finished_trials(study)[0]):
+        return ""
+    best = max(trials, key=lambda trial: trial.mean(DEV))
+    said = f"Best point: {show(best.point)} ({best.name}), {overall_score(best, DEV)}"
+    said += f" {score_label(DEV, best.basis(DEV))}"
+    baseline = study.named(best.baseline)
+    if baseline and baseline.on(DEV) and baseline.basis(DEV) == best.basis(DEV):
+        said += f", against {overall_score(baseline, DEV)} for {baseline.name}"
+    return f"{said}."
+
+
+def _so_far(study: StudyResults) -> str:
+    return " so far" if study.state in ("running", "stopped") else ""
+
+
+def _subject(study: StudyResults, best: System) -> str:
+    if study.kind != "search":
+        return f"The best condition on dev{_so_far(study)}, {best.name},"
+    title = "The winner" if best.name == study.winner else "The best trial so far"
+    fresh = " on fresh seeds" if best.role == "finalist" else ""
+    return f"{title}, {best.origin or best.name} ({show(best.point)}){fresh},"
+
+
+def _against_baseline(
+    study: StudyResults, subject: str, baseline: System, best: System, split: str
+) -> list[str]:
+    if baseline.basis(split) != best.basis(split):
+        return [f"{subject} cannot be compared with its baseline: their gold or signature differs"]
+    rival = "the baseline" if study.kind == "search" else f"the baseline, {baseline.name},"
+    label = score_label(split, best.basis(split))
+    scores = f"{100 * best.mean(split):.2f} against {100 * baseline.mean(split):.2f} {label}"
+    try:
+        found = contrast.overall(study, baseline, best, split)
+    except GecStudyError:
+        return [f"{subject} scores {scores}", "the sentences' scores cannot be read for a test"]
+    low, high = (100 * end for end in found.interval)
+    gap = 100 * found.difference
+    if not contrast.is_clear(found):
+        claim = f"cannot be told apart from {rival} at a difference of {gap:+.2f} points"
+    else:
+        claim = f"{'beats' if gap > 0 else 'loses to'} {rival} by {abs(gap):.2f} points"
+    sureness = f"95% interval {low:+.2f} to {high:+.2f}, {p_text(found.p_value)}"
+    seeds = f"this counts the spread over {len(best.on(split))} seeds"
+    noise = seeds if found.counts_training_noise else contrast.ONE_SEED
+    return [f"{subject} {claim}: {scores}, {sureness}", noise]

@@ -1,0 +1,147 @@
+"""What a study found, as plain values. Reports are made from these and from nothing else."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Protocol
+
+from gec_study.scoring.scores import Counts, Scores
+from gec_study.study.space import Point
+
+IMPORTED = "imported"
+SERVER = "server"
+
+
+@dataclass(frozen=True)
+class Basis:
+    """How a score was made. Two scores can be compared only if theirs are equal."""
+
+    gold: str = field(compare=False)
+    gold_hash: str
+    metric: str
+    signature: str
+
+    @classmethod
+    def of(cls, scores: Scores) -> "Basis":
+        return cls(scores.gold, scores.gold_identity, scores.metric, scores.signature)
+
+    def __str__(self) -> str:
+        return f"{self.gold} ({self.gold_hash[:8]}), {self.signature}"
+
+    @property
+    def measure(self) -> str:
+        return "GLEU" if self.metric == "gleu" else "F0.5"
+
+    def says(self, part: str) -> bool:
+        return part in self.signature.split("|")
+
+
+@dataclass(frozen=True)
+class Result:
+    """One run on one set, in fractions of 1. `folder` holds its artifacts. GLEU has no counts."""
+
+    run_id: str
+    seed: int | None
+    folder: str
+    basis: Basis
+    value: float
+    total: Counts | None
+    by_type: dict[str, Counts]
+
+    @property
+    def has_sentences(self) -> bool:
+        """A scoring server returns only totals."""
+        return not self.basis.says(f"scorer:{SERVER}")
+
+
+@dataclass(frozen=True)
+class PseudoCorpus:
+    run_id: str
+    pairs: int
+
+
+@dataclass(frozen=True)
+class System:
+    """A trial, baseline, finalist, condition, ensemble or imported system, with all its seeds.
+
+    A split is what starts a metric's key: "dev", "conll-2014", "conll-2014/errant".
+    `runs` maps each seed to its MLflow run, and `pseudo` to the corpora that it was trained on.
+    """
+
+    name: str
+    role: str
+    state: str
+    runs: dict[int | None, str]
+    results: dict[str, list[Result]]
+    planned_seeds: int = 1
+    point: Point = field(default_factory=dict)
+    origin: str = ""
+    baseline: str = ""
+    failure: str = ""
+    pseudo: dict[int | None, list[PseudoCorpus]] = field(default_factory=dict)
+
+    def on(self, split: str) -> list[Result]:
+        """A result for each seed. Empty until all are in, and if they were scored differently."""
+        found = self.results.get(split, [])
+        whole = len(found) >= self.planned_seeds and len({each.basis for each in found}) == 1
+        return found if whole else []
+
+    def basis(self, split: str) -> Basis:
+        return self.on(split)[0].basis
+
+    def mean(self, split: str) -> float:
+        return fmean(result.value for result in self.on(split))
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A dimension of a search. A choice has no range."""
+
+    name: str
+    range: tuple[float, float] | None = None
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class EditPairs:
+    """The edit pairs of one error type in `sentences` pseudo pairs, and how many are distinct."""
+
+    tokens: int
+    types: int
+    sentences: int
+
+
+class Archive(Protocol):
+    """What is too large to read for every run, and is fetched when a report asks for it."""
+
+    def scores(self, result: Result) -> Scores: ...
+
+    def curve(self, run_id: str, key: str) -> dict[int, float]: ...
+
+    def confidence(self, run_id: str) -> dict[str, list[float]]: ...
+
+    def edit_pairs(self, corpus: PseudoCorpus) -> dict[str, EditPairs]: ...
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    """`kind` is search, comparison or imported. `tests` are splits, the verdict's first."""
+
+    name: str
+    kind: str
+    state: str
+    experiment_id: str
+    run_id: str
+    systems: list[System]
+    archive: Archive
+    axes: list[Axis] = field(default_factory=list)
+    tests: list[str] = field(default_factory=list)
+    winner: str = ""
+    tested_winners: list[str] = field(default_factory=list)
+    provenance: dict[str, str] = field(default_factory=dict)
+
+    def having(self, *roles: str) -> list[System]:
+        return [system for system in self.systems if system.role in roles]
+
+    def named(self, name: str) -> System | None:
+        """One of the study's own systems, before an imported one of the same name."""
+        return next((system for system in self.systems if system.name == name), None)
