@@ -73,6 +73,8 @@ class MaxMatch(FScore):
 
     def _past_the_budget(self, lattices: dict[int, Lattice], budget: int) -> set[int]:
         sizes = {n: each.arc_estimate(self.max_unchanged_words) for n, each in lattices.items()}
+        if sum(sizes.values()) > budget:
+            budget //= 4  # the rest would go on one or two loops, for a second and no gain
         lines = set()
         for line in sorted(sizes, key=sizes.__getitem__):
             budget -= sizes[line]
