@@ -53,8 +53,9 @@ def new(name: Annotated[str, Argument(help="The study's name; NAME.py is written
 
 
 def _defined(name: str) -> "Study | Comparison":
-    # A wheel carries a copy of studies/; a checkout has the folder itself.
-    folder = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent / "studies"
+    # A wheel carries copies beside the package; a checkout has studies/ itself.
+    installed = PACKAGE.parent / "gec_study_demo"
+    folder = installed if installed.is_dir() else PACKAGE.parent / "studies"
     return runpy.run_path(str(folder / name))["define"]("practice")
 
 
@@ -71,5 +72,7 @@ def _scored_plainly(study: "Study | Comparison") -> "Study | Comparison":
     # Another name, so that the demo can run again with ERRANT once its model is installed.
     study = study.but(name=f"{study.name}-plain")
     if isinstance(study, Study):
-        return study.but(trial=plainly(study.trial), baseline=study.baseline and plainly(study.baseline))
+        return study.but(
+            trial=plainly(study.trial), baseline=study.baseline and plainly(study.baseline)
+        )
     return study.but(conditions={name: plainly(each) for name, each in study.conditions.items()})

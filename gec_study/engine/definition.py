@@ -64,8 +64,9 @@ def _describe(study: Study | Comparison, samples: list[Entry]) -> tuple[dict, di
     }
     if isinstance(study, Study):
         design |= {f"space.{name}": repr(dimension) for name, dimension in study.space.items()}
-        design["sampler"] = study.sampler
-    entries = {}
+        design |= {"sampler": study.sampler, "fresh_seeds": study.fresh_seeds}
+    present = (test for test in study.tests if not test.missing())
+    entries = {f"test {t.name}": {f"the hash of {t.name}": t.identity()} for t in present}
     for entry in samples:
         settings = flatten(next(iter(entry.runs.values())).dev.settings())
         entries[entry.name] = {

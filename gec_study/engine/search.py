@@ -74,7 +74,9 @@ class Search:
             return optuna.samplers.RandomSampler(seed)
         # Optuna's ten random points first would be the whole of a small study.
         random_first = min(10, max(3, self._study.budget // 3))
-        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        with warnings.catch_warnings(
+            action="ignore", category=optuna.exceptions.ExperimentalWarning
+        ):
             return optuna.samplers.TPESampler(
                 seed=seed, n_startup_trials=random_first, constant_liar=True
             )

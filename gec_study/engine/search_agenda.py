@@ -47,7 +47,10 @@ class SearchAgenda(Agenda):
         name, point = f"trial {trial.number}", self._search.point(trial)
         self._numbers[name] = trial.number
         try:
-            entry, baseline = self._study.trial_entry(name, point), self._study.baseline_entry(point)
+            entry, baseline = (
+                self._study.trial_entry(name, point),
+                self._study.baseline_entry(point),
+            )
         except GecStudyError as error:
             entry, baseline = Entry(name, "trial", point), None
             if trial.state == TrialState.RUNNING:

@@ -37,7 +37,9 @@ class SharedSteps:
                 num_gpus=cluster.gpus if step.uses_gpu else 0,
                 max_retries=RETRIES,
             )
-            self._tasks[task.remote(Order([step], self._store, cluster.device, cluster.cpus))] = step
+            self._tasks[task.remote(Order([step], self._store, cluster.device, cluster.cpus))] = (
+                step
+            )
             self._launched.add(step.key)
 
     def collect(self, timeout: float = 0) -> None:

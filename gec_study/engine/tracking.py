@@ -117,7 +117,9 @@ class Tracker:
         return self._runs[record.id]
 
     def _links(self, record: Record) -> dict[str, str]:
-        found = {self.run_id(key): text for key, text in record.came_from.items() if key in self._runs}
+        found = {
+            self.run_id(key): text for key, text in record.came_from.items() if key in self._runs
+        }
         if not found:
             return {}
         page = f"#/experiments/{self.experiment_id}/runs"

@@ -34,7 +34,7 @@ class Watcher:
         self._study, self._store, self._courier, self._listener = study, store, courier, listener
         self._shared: dict[str, Step] = {}
         self._settled: set[str] = set()
-        self._ended: set[str] = set()
+        self._ended: set[tuple[str, str]] = set()
         self._notes: set[str] = set()
         self._refreshed = 0.0
 
@@ -46,15 +46,17 @@ class Watcher:
         self._refreshed = time.monotonic()
         self._courier.send(study_record(self._study, "RUNNING", agenda.outcome()))
         for run in (run for entry in changed for run in entry.runs.values()):
-            self._shared |= {s.key: s for s in run.own_and_shared()[1] if s.key not in self._settled}
+            self._shared |= {
+                s.key: s for s in run.own_and_shared()[1] if s.key not in self._settled
+            }
         activities = self._track_shared(scheduler.shared.failures)
         jobs = list(scheduler.running.values())
         # An entry gets its run when its work begins, so that MLflow's durations are true.
         for entry in [*(e for e in changed if e.state != "open"), *(job.entry for job in jobs)]:
             for record in entry_records(entry, self._store):
                 self._courier.send(record)
-            if entry.state != "open" and (entry.name not in self._ended or entry.failure):
-                self._ended.add(entry.name)
+            if entry.state != "open" and (entry.name, entry.state) not in self._ended:
+                self._ended.add((entry.name, entry.state))
                 self._listener.ended(entry, None if entry.failure else agenda.value(entry))
         self._listener.working(activities | dict(map(self._activity, jobs)))
 

@@ -1,4 +1,4 @@
-"""What training and search ask of a network. Token tensors are (sentences, length), right-padded."""
+"""What training and search ask of a network. Tokens are (sentences, length), right-padded."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Protocol

@@ -33,7 +33,8 @@ class Step(Settings, ABC):
     # Raise it when the same settings would now give another result.
     version: ClassVar[int] = 1
     uses_gpu: ClassVar[bool] = False
-    # Whether `build` can go on from what an interrupted build left in its folder.
+    # Whether `build` can go on from what an interrupted build left in its folder. Its files
+    # named resume.* are removed once it is stored.
     resumes: ClassVar[bool] = False
 
     @abstractmethod
@@ -54,7 +55,7 @@ class Step(Settings, ABC):
         """What else the result depends on, such as a scorer's version."""
         return {}
 
-    def check(self) -> None:  # noqa: B027
+    def check(self) -> None:
         """Raise, quickly, if the step could not be built here."""
 
     def fresh_key(self) -> str:

@@ -49,7 +49,8 @@ class Store:
         work.folder.mkdir(exist_ok=True)
         began, cpu_began = time.time(), time.process_time()
         facts = step.build(work)
-        _refuse_changed_inputs(step)
+        if not step.resumes:  # a training reads other steps only, so it is sound whatever changed
+            _refuse_changed_inputs(step)
         manifest = {
             "label": step.label,
             "version": step.version,
@@ -66,6 +67,8 @@ class Store:
         }
         (work.folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
         commit(work.folder, self.path(step))
+        for spent in self.path(step).glob("resume.*"):
+            spent.unlink()
 
 
 def _refuse_changed_inputs(step: Step) -> None:

@@ -113,7 +113,6 @@ class Train(Step):
         from gec_study.models import checkpoint
         from gec_study.models.devices import choose_device
         from gec_study.models.subwords import Subwords
-        from gec_study.training import resume
         from gec_study.training.loop import Trainer
         from gec_study.training.token_pairs import TokenPairs
 
@@ -135,7 +134,6 @@ class Train(Step):
             device=device,
         )
         facts = trainer.run(work.save_every)
-        (work.folder / resume.FILE).unlink()
         note = (
             f"Training skips {facts['too_long']} pairs of more than {self.recipe.max_length} "
             "pieces, the recipe's max_length."

@@ -24,7 +24,7 @@ def pad(sentences: Sequence[Ids]) -> Tensor:
 
 @dataclass(frozen=True)
 class Batch:
-    """`real` indexes the flattened target's tokens. `lengths` counts end marks and is on the host."""
+    """`real` indexes the flattened target's tokens. `lengths`, with end marks, is on the host."""
 
     source: Tensor
     target: Tensor

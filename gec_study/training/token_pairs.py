@@ -1,6 +1,7 @@
 """Sentence pairs as memory-mapped arrays of piece ids, so that no corpus sits in Python objects."""
 
 import itertools
+import mmap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,16 +27,27 @@ class Side:
         self.lengths = np.concatenate(lengths)
         self._firsts = np.cumsum([0, *map(len, lengths)])
         self._ends = np.concatenate([part.cumsum(dtype=np.int64) for part in lengths])
-        self._ids = [
-            np.asarray(np.memmap(folder / f"{side}.ids", ID, "r")) if len(part) else part
-            for folder, part in zip(folders, lengths, strict=True)
-        ]
+        self._maps = {
+            part: _mapped(folder / f"{side}.ids")
+            for part, folder in enumerate(folders)
+            if len(lengths[part])
+        }
+        self._ids = {part: np.frombuffer(mapped, ID) for part, mapped in self._maps.items()}
 
     def sentences(self, indices: np.ndarray) -> list[np.ndarray]:
         parts = np.searchsorted(self._firsts, indices, side="right") - 1
         ends = self._ends[indices]
         spans = zip(parts, ends - self.lengths[indices], ends, strict=True)
-        return [self._ids[part][start:end] for part, start, end in spans]
+        found = [self._ids[part][start:end].copy() for part, start, end in spans]
+        # The kernel still caches the pages, but this process's resident memory stays flat.
+        for mapped in self._maps.values():
+            mapped.madvise(mmap.MADV_DONTNEED)
+        return found
+
+
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 class TokenPairs:
