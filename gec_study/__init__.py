@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from gec_study.models.architectures import CNN as CNN
     from gec_study.models.architectures import LSTM as LSTM
     from gec_study.models.architectures import Transformer as Transformer
+    from gec_study.reports.frame import results_frame as results_frame
+    from gec_study.scoring.metrics import score as score
     from gec_study.steps.back_translate import BackTranslate as BackTranslate
     from gec_study.steps.back_translate import NoiseFor as NoiseFor
     from gec_study.steps.back_translate import SeedCorpus as SeedCorpus
@@ -36,6 +38,8 @@ _EXPORTS = {
     "corpora.dataset": ["Dataset"],
     "errors": ["GecStudyError"],
     "models.architectures": ["CNN", "LSTM", "Transformer"],
+    "reports.frame": ["results_frame"],
+    "scoring.metrics": ["score"],
     "steps.back_translate": ["BackTranslate", "NoiseFor", "SeedCorpus"],
     "steps.evaluate": ["Decode", "Score"],
     "steps.prepare": ["Vocabulary"],

@@ -2,7 +2,7 @@
 
 import typer
 
-from gec_study.cli import data, demo, score
+from gec_study.cli import compare, data, demo, outside, report, score
 from gec_study.cli.terminal import plain_messages
 
 app = typer.Typer(
@@ -15,6 +15,10 @@ app.command()(demo.demo)
 app.command()(demo.new)
 app.command()(score.score)
 app.command()(score.annotate)
+app.command()(compare.compare)
+app.command()(report.report)
+app.command("import")(outside.import_)
+app.command()(outside.attach)
 app.add_typer(data.app, name="data")
 
 

@@ -5,7 +5,6 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from gec_study.reports.exhibits import Table
-from gec_study.reports.formats import spans
 from gec_study.reports.text import one_line
 
 LOG_WIDTH = 200
@@ -19,18 +18,19 @@ def print_table(table: Table) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = LOG_WIDTH
-    groups = [group for group, _ in spans(table) if group]
-    # One heading goes in the title; several go above the first of their columns.
-    say(table.title + (f": {groups[0]}" if len(groups) == 1 else ""))
-    grid, previous = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False), ""
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    previous = ""
     for (group, name), numeric in zip(table.headings, table.numeric, strict=True):
-        above = group.partition(" (")[0] if len(groups) > 1 and group != previous else ""
+        # A terminal has no room for a heading's remarks, which follow the table.
+        above = group.partition(" (")[0] if group != previous else ""
         heading = "\n".join(map(one_line, filter(None, [above, name])))
         grid.add_column(heading, justify="right" if numeric else "left", overflow="fold")
         previous = group
     for row in table.texts:
         grid.add_row(*map(one_line, row))
+    say(table.title)
     console.print(grid)
-    for note in [*(["Sets: " + "; ".join(groups) + "."] if len(groups) > 1 else []), *table.notes]:
+    in_full = "; ".join(group for group, _ in table.spans if " (" in group)
+    for note in filter(None, [in_full and f"{in_full}.", *table.notes]):
         say(note)
     say()

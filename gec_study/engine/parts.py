@@ -62,17 +62,23 @@ def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> Part:
 
 def mean_of_seeds(name: str, steps: list[Step], store: Store, scratch: Path) -> Part:
     scores = [read_scores(store.path(step)) for step in steps]
-    each = [score_metrics(name, one) for one in scores]
+    metrics = mean_metrics(name, [score_metrics(name, one) for one in scores])
+    ended = max(store.manifest(step)["ended"] for step in steps)
+    return Part(ended, metrics, basis_tags(name, Basis.of(scores[0])))
+
+
+def mean_metrics(name: str, each: list[dict[str, float]]) -> dict[str, float]:
     metrics = {}
     for key in {key for one in each for key in one}:
         measure, _, error_type = key.removeprefix(f"{name}/").partition("/")
-        # A seed without a type has none of its edits, but no score for it either.
-        values = [one.get(key, 0) for one in each if key in one or measure in COUNTS]
+        # A seed without a type has none of its edits, but no score for it, and then no mean.
+        if measure not in COUNTS and not all(key in one for one in each):
+            continue
+        values = [one.get(key, 0) for one in each]
         metrics[key] = fmean(values)
         if measure not in COUNTS and len(values) > 1:
             metrics[f"{name}/{measure}_std/{error_type}".rstrip("/")] = stdev(values)
-    ended = max(store.manifest(step)["ended"] for step in steps)
-    return Part(ended, metrics, basis_tags(name, Basis.of(scores[0])))
+    return metrics
 
 
 def score_metrics(name: str, scores: Scores) -> dict[str, float]:

@@ -29,6 +29,7 @@ def system_of(top: Run, members: list[Run], state: str, shared: dict[str, Run]) 
         tags["entry"],
         tags["role"],
         state,
+        top.info.run_id,
         {seed: run.info.run_id for seed, run in seeds.items()},
         dict(results),
         planned,

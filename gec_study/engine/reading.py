@@ -16,7 +16,7 @@ from gec_study.errors import GecStudyError
 from gec_study.settings import hint
 from gec_study.study.entry import BEFORE_FINE_TUNING
 from gec_study.study.keys import to_key
-from gec_study.study.results import IMPORTED, Axis, Basis, StudyResults, System
+from gec_study.study.results import BEA_TEST, IMPORTED, Axis, Basis, StudyResults, System
 
 FORMAT = 1
 STATES = {"FINISHED": "finished", "FAILED": "failed", "KILLED": "stopped"}
@@ -76,7 +76,9 @@ def _read(client: MlflowClient, experiment: Experiment) -> StudyResults:
     systems.sort(key=lambda system: _place(system, order))
     tests = [to_key(name) for name in json.loads(tags.get("tests", "[]"))]
     if tags["kind"] == IMPORTED:
-        tests = sorted({split for each in systems for split in each.results if "/" not in split})
+        tests = sorted({split for each in systems for split in each.results})
+    elif BEA_TEST not in tests and any(BEA_TEST in each.results for each in systems):
+        tests.append(BEA_TEST)
     return StudyResults(
         experiment.name,
         tags["kind"],

@@ -4,15 +4,33 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gec_study.errors import GecStudyError
-from gec_study.reports.analyses import overview, per_type, search, sweeps
+from gec_study.reports.analyses import (
+    corrections,
+    differences,
+    models,
+    overview,
+    per_type,
+    precision_recall,
+    pseudo_data,
+    search,
+    sweeps,
+)
 from gec_study.reports.exhibits import Analysis, Exhibit, Table
 from gec_study.reports.style import house_style
 from gec_study.study.results import StudyResults
 
 SECTIONS: dict[str, list[Analysis]] = {
-    "Results": [overview.main_results],
-    "Error types": [per_type.per_type_bars, per_type.per_type_heat_map, per_type.per_type_table],
+    "Results": [overview.main_results, differences.overall, precision_recall.precision_recall],
+    "Error types": [
+        per_type.per_type_table,
+        per_type.per_type_bars,
+        per_type.per_type_heat_map,
+        differences.by_type,
+    ],
     "Search": [search.surface, sweeps.sweeps, search.history, search.importance],
+    "Pseudo data": [pseudo_data.edit_pairs, pseudo_data.combinations],
+    "Corrections": [corrections.coincidence, corrections.case_studies],
+    "Models": [models.training_curves, models.confidence],
     "All runs": [overview.trials],
 }
 

@@ -1,6 +1,8 @@
 """Tests the difference between two tracked systems."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
 
 from gec_study.errors import GecStudyError
 from gec_study.reports.exhibits import Number, Row
@@ -34,6 +36,13 @@ def overall(study: StudyResults, a: System, b: System, split: str) -> Comparison
 def by_type(study: StudyResults, a: System, b: System, split: str) -> dict[str, Comparison]:
     sides = (sentence_scores(study, system, split) for system in (a, b))
     return significance.compare_by_type(*sides, paired=paired(a, b, split))
+
+
+def with_holm(family: Sequence[Comparison]) -> list[Comparison]:
+    """With p-values that allow for how many comparisons were made."""
+    ascending = sorted(each.p_value for each in family)
+    raised = list(accumulate(((len(family) - n) * p for n, p in enumerate(ascending)), max))
+    return [replace(c, p_value=min(1.0, raised[ascending.index(c.p_value)])) for c in family]
 
 
 def is_clear(comparison: Comparison) -> bool:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
+from itertools import groupby
 from statistics import fmean, stdev
+from typing import TYPE_CHECKING
 
-from matplotlib.figure import Figure
-
-from gec_study.reports.style import house_style
 from gec_study.study.results import StudyResults
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 NOTHING = "–"
 
@@ -62,6 +64,12 @@ class Table:
         return [column if isinstance(column, tuple) else ("", column) for column in self.columns]
 
     @property
+    def spans(self) -> list[tuple[str, int]]:
+        """The upper row of headings, each with the number of columns under it. Empty if none."""
+        found = [(group, len(list(run))) for group, run in groupby(g for g, _ in self.headings)]
+        return found if any(group for group, _ in found) else []
+
+    @property
     def numeric(self) -> list[bool]:
         return [any(isinstance(r.get(c), int | Number) for r in self.rows) for c in self.columns]
 
@@ -75,11 +83,13 @@ class Table:
 class Plot:
     name: str
     title: str
-    figure: Figure
+    figure: "Figure"
     notes: list[str] = field(default_factory=list)
     _images: dict[str, bytes] = field(default_factory=dict, repr=False)
 
     def image(self, suffix: str) -> bytes:
+        from gec_study.reports.style import house_style
+
         if suffix not in self._images:
             file = BytesIO()
             undated = {"CreationDate": None} if suffix == "pdf" else None

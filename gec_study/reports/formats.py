@@ -1,7 +1,6 @@
 """A table as CSV, Markdown and LaTeX. In each, whatever a cell says stays text."""
 
 import re
-from itertools import groupby
 
 import pandas as pd
 
@@ -16,14 +15,16 @@ _LATEX = {
     # After the \\ that ends a row, these two would be read as its options.
     **{"[": "{[}", "]": "{]}", "*": "{*}"},
     **{'"': r"\texttt{\char34}", "`": r"\textasciigrave{}", "'": r"\textquotesingle{}"},
-    **{"±": r"$\pm$", "–": "--", "δ": r"$\delta$", "α": r"$\alpha$", "β": r"$\beta$"},
+    **{
+        "±": r"$\pm$",
+        "–": "--",
+        "“": "``",
+        "”": "''",
+        "δ": r"$\delta$",
+        "α": r"$\alpha$",
+        "β": r"$\beta$",
+    },
 }
-
-
-def spans(table: Table) -> list[tuple[str, int]]:
-    """The upper row of headings, each with the number of columns under it. Empty if none."""
-    found = [(group, len(list(run))) for group, run in groupby(g for g, _ in table.headings)]
-    return found if any(group for group, _ in found) else []
 
 
 def flat_headings(table: Table) -> list[str]:
@@ -39,6 +40,13 @@ def as_csv(table: Table) -> str:
         if any(each is not None for each in spread):
             columns.append(pd.Series(spread, name=as_text_cell(f"{heading} std")))
     return pd.concat(columns, axis=1).to_csv(index=False, lineterminator="\n")
+
+
+def frame_as_csv(frame: pd.DataFrame) -> str:
+    safe = frame.rename(columns=as_text_cell)
+    for name in safe.select_dtypes(exclude=["number", "boolean"]):
+        safe[name] = safe[name].map(_raw, na_action="ignore")
+    return safe.to_csv(index=False, lineterminator="\n")
 
 
 def as_markdown(table: Table) -> str:
@@ -57,7 +65,7 @@ def as_latex(table: Table) -> str:
     def line(cells: list[str]) -> str:
         return " & ".join(map(_latex, cells)) + r" \\"
 
-    upper = [rf"\multicolumn{{{width}}}{{c}}{{{_stacked(group)}}}" for group, width in spans(table)]
+    upper = [rf"\multicolumn{{{width}}}{{c}}{{{_stacked(group)}}}" for group, width in table.spans]
     lines = [
         r"\begin{table*}",
         r"\centering",

@@ -10,7 +10,6 @@ from gec_study.errors import GecStudyError
 from gec_study.reports import sentences
 from gec_study.reports.contents import Section
 from gec_study.reports.exhibits import Plot
-from gec_study.reports.formats import spans
 from gec_study.reports.text import set_label
 from gec_study.reports.verdict import best_trial, cautions
 from gec_study.study.results import StudyResults
@@ -29,7 +28,6 @@ def render_page(study: StudyResults, verdict: str, sections: list[Section]) -> s
     templates.tests["plot"] = lambda exhibit: isinstance(exhibit, Plot)
     templates.filters |= {
         "png": lambda plot: b64encode(plot.image("png")).decode(),
-        "spans": spans,
         "output_pieces": sentences.output_pieces,
         "gold_pieces": sentences.gold_pieces,
     }

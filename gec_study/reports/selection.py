@@ -5,7 +5,7 @@ from statistics import fmean
 
 from gec_study.reports.exhibits import Number, points
 from gec_study.study.entry import DEV
-from gec_study.study.results import IMPORTED, StudyResults, System
+from gec_study.study.results import BEA_TEST, IMPORTED, StudyResults, System
 
 FREQUENT = 100
 FEWEST_FREQUENT_TYPES = 5
@@ -55,7 +55,7 @@ def with_imported(study: StudyResults, systems: list[System]) -> list[System]:
 
 def typed_splits(study: StudyResults) -> list[str]:
     """Where per-type scores are looked for: attached BEA-test, the other tests, and last dev."""
-    sets = [*sorted(study.tests, key=lambda test: test != "bea-test"), DEV]
+    sets = [*sorted(study.tests, key=lambda test: test != BEA_TEST), DEV]
     return [f"{name}{annotator}" for name in sets for annotator in ("", "/errant", "/plain")]
 
 

@@ -62,6 +62,11 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+def system_colour(index: int) -> str:
+    """Black for the baseline, which comes first, and then the colours in order."""
+    return colour(index - 1)
+
+
 def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 

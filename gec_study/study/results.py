@@ -8,7 +8,8 @@ from gec_study.scoring.scores import Counts, Scores
 from gec_study.study.space import Point
 
 IMPORTED = "imported"
-SERVER = "server"
+# The one set whose scores come from a server, and what their signature says in place of versions.
+BEA_TEST, SERVER = "bea-test", "scorer:server"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Result:
     @property
     def has_sentences(self) -> bool:
         """A scoring server returns only totals."""
-        return not self.basis.says(f"scorer:{SERVER}")
+        return not self.basis.says(SERVER)
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class System:
     name: str
     role: str
     state: str
+    run_id: str
     runs: dict[int | None, str]
     results: dict[str, list[Result]]
     planned_seeds: int = 1

@@ -23,9 +23,8 @@ def trials(study: StudyResults) -> Iterator[Table]:
     for role in ("baseline", "finalist", "trial"):
         systems += sorted(study.having(role), key=lambda s: -s.mean(DEV) if s.on(DEV) else 1)
     rows: list[Row] = [
-        {"run": system.name}
-        | {axis.name: setting(system.point.get(axis.name)) for axis in study.axes}  # type: ignore[misc]
-        for system in systems
+        {"run": each.name, **{axis.name: setting(each.point.get(axis.name)) for axis in study.axes}}
+        for each in systems
     ]
     notes = add_scores(rows, systems, [DEV])
     for row, system in zip(rows, systems, strict=True):
@@ -41,7 +40,7 @@ def main_results(study: StudyResults) -> Iterator[Table]:
     singles = compared(study)
     if study.kind == "search" and study.tests:
         # Winners of a shorter search have met the test set too, and hiding them would flatter.
-        tested = [s for s in study.systems if s.role != IMPORTED and s.on(study.tests[0])]
+        tested = [s for s in study.systems if s.role != IMPORTED and any(map(s.on, study.tests))]
         singles += [system for system in tested if system not in singles]
     yield from _main(study, "main", "Main results", with_imported(study, singles), False)
     yield from _main(study, "ensembles", "Ensembles", study.having("ensemble"), True)

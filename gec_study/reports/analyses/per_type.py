@@ -18,7 +18,7 @@ from gec_study.reports.selection import (
     with_imported,
 )
 from gec_study.reports.text import score_label
-from gec_study.study.results import StudyResults, System
+from gec_study.study.results import BEA_TEST, IMPORTED, StudyResults, System
 
 NO_SUPPORT = "A dash stands where a system had no gold edit of the type, and so has no score."
 MOST_IN_A_HEAT_MAP = 9
@@ -29,9 +29,9 @@ def per_type_table(study: StudyResults) -> Iterator[Table]:
     if (split := typed_split(study, own)) is None:
         return
     yield _table("per-type", with_imported(study, own), split)
-    attached = [s for s in own if s.on("bea-test") and all(r.by_type for r in s.on("bea-test"))]
-    if attached and split != "bea-test":
-        yield _table("per-type-bea-test", attached, "bea-test")
+    attached = [s for s in own if s.on(BEA_TEST) and all(r.by_type for r in s.on(BEA_TEST))]
+    if attached and split != BEA_TEST:
+        yield _table("per-type-bea-test", attached, BEA_TEST)
 
 
 def per_type_bars(study: StudyResults) -> Iterator[Plot]:
@@ -112,4 +112,4 @@ def _table(name: str, candidates: list[System], split: str) -> Table:
 
 
 def column_name(system: System) -> str:
-    return f"{system.name} (imported)" if system.role == "imported" else system.name
+    return f"{system.name} (imported)" if system.role == IMPORTED else system.name

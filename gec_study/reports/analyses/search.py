@@ -45,7 +45,7 @@ def surface(study: StudyResults) -> Iterator[Plot]:
     plot.use_sticky_edges = False
     plot.margins(0.07)
     label = score_label(DEV, trials[0].basis(DEV))
-    figure.colorbar(dots, label=style.wrapped(label, 36))
+    figure.colorbar(dots, label=style.wrapped(label, 32))
     style.legend_below(figure, [(ring, f"best: {trials[best].name}, {scores[best]:.2f}")])
     names = " and ".join(style.SYMBOLS.get(axis.name, axis.name) for axis in axes)
     yield Plot("surface", f"{trials[0].basis(DEV).measure} over {names}", figure, notes)
@@ -57,7 +57,7 @@ def history(study: StudyResults) -> Iterator[Plot]:
         return
     numbers = [int(trial.name.split()[-1]) for trial in trials]
     scores = [100 * trial.mean(DEV) for trial in trials]
-    figure, plot = style.new_figure(2.2)
+    figure, plot = style.new_figure(2.3)
     size = 4 if len(trials) < 60 else 1.5
     (dots,) = plot.plot(numbers, scores, "o", color=style.colour(0), markersize=size)
     (best,) = plot.step(numbers, list(accumulate(scores, max)), where="post", color=style.colour(1))
@@ -67,7 +67,7 @@ def history(study: StudyResults) -> Iterator[Plot]:
         at_edge = {"transform": plot.get_xaxis_transform(), "clip_on": False}
         entries.append((*plot.plot(failed, [0] * len(failed), "kx", **at_edge), "failed, no score"))
     plot.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    plot.set(xlabel="trial", ylabel=style.wrapped(score_label(DEV, trials[0].basis(DEV)), 32))
+    plot.set(xlabel="trial", ylabel=style.wrapped(score_label(DEV, trials[0].basis(DEV)), 28))
     style.legend_below(figure, entries)
     yield Plot("history", "Search history", figure, notes)
 

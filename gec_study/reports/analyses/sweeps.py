@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from gec_study.reports import style
 from gec_study.reports.analyses.overview import add_scores, setting
@@ -26,28 +27,21 @@ def sweeps(study: StudyResults) -> Iterator[Exhibit]:
     trials, left_out = finished_trials(study)
     for axis in study.axes if trials else ():
         line = _sweep(trials, axis)
-        shown, name = line or trials, f"sweep-{to_key(axis.name)}"
+        name = f"sweep-{'_'.join(map(to_key, axis.name.split('_')))}"
         title = f"{trials[0].basis(DEV).measure} by {style.SYMBOLS.get(axis.name, axis.name)}"
-        fixed = show({key: value for key, value in shown[0].point.items() if key != axis.name})
-        context = f"at {fixed}" if line else "other settings vary"
-        context = context if fixed else ""
-        notes = left_out + [SPREAD] * (shown[0].planned_seeds > 1)
-        yield _plot(
-            study,
-            Plot(name, title, style.new_figure(2.2)[0], notes),
-            axis,
-            shown,
-            bool(line),
-            context,
-        )
-        if line:
-            systems = [*_baselines(study, line), *line]
-            rows: list[Row] = [
-                {"run": each.name, axis.name: setting(each.point.get(axis.name))}
-                for each in systems
-            ]
-            notes = left_out + add_scores(rows, systems, [DEV])
-            yield Table(name, f"{title} {context}".strip(), rows, notes)
+        notes = left_out + [SPREAD] * (trials[0].planned_seeds > 1)
+        if not line:
+            label = "trials; other settings vary" if len(study.axes) > 1 else "trials"
+            yield Plot(name, title, _figure(study, axis, trials, label, joined=False), notes)
+            continue
+        fixed = show({key: value for key, value in line[0].point.items() if key != axis.name})
+        at = f" at {fixed}" if fixed else ""
+        yield Plot(name, title, _figure(study, axis, line, f"trials{at}", bool(axis.range)), notes)
+        systems = [*_baselines(study, line), *line]
+        rows: list[Row] = [
+            {"run": each.name, axis.name: setting(each.point.get(axis.name))} for each in systems
+        ]
+        yield Table(name, title + at, rows, left_out + add_scores(rows, systems, [DEV]))
 
 
 def draw_baselines(plot: Axes, study: StudyResults, trials: list[System]) -> list[tuple[Any, str]]:
@@ -87,10 +81,10 @@ def _sweep(trials: list[System], axis: Axis) -> list[System]:
     return [best[value] for value in (sorted(best) if axis.range else best)]
 
 
-def _plot(
-    study: StudyResults, made: Plot, axis: Axis, trials: list[System], line: bool, context: str
-) -> Plot:
-    plot = made.figure.axes[0]
+def _figure(
+    study: StudyResults, axis: Axis, trials: list[System], label: str, joined: bool
+) -> Figure:
+    figure, plot = style.new_figure(2.3)
     x = [trial.point[axis.name] for trial in trials]
     if not axis.range:
         choices = list(dict.fromkeys(x))
@@ -103,7 +97,7 @@ def _plot(
         plot.set_xlim(-0.5, len(choices) - 0.5)
     scores = [points(result.value for result in trial.on(DEV)) for trial in trials]
     y, spread = np.array([(score.value, score.deviation or 0) for score in scores]).T
-    joined, blue = line and bool(axis.range), style.colour(0)
+    blue = style.colour(0)
     size = 4 if len(trials) < 60 else 1.5
     (dots,) = plot.plot(x, y, "o-" if joined else "o", color=blue, markersize=size)
     if spread.any() and joined:
@@ -111,7 +105,6 @@ def _plot(
     elif spread.any():
         plot.vlines(x, y - spread, y + spread, color=blue, linewidth=size / 5)
     style.show_dimension(plot, "x", axis)
-    plot.set_ylabel(style.wrapped(score_label(DEV, trials[0].basis(DEV)), 32))
-    label = f"trials, {context}" if context else "trials"
-    style.legend_below(made.figure, [(dots, label), *draw_baselines(plot, study, trials)])
-    return made
+    plot.set_ylabel(style.wrapped(score_label(DEV, trials[0].basis(DEV)), 28))
+    style.legend_below(figure, [(dots, label), *draw_baselines(plot, study, trials)])
+    return figure

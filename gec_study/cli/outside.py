@@ -1,0 +1,111 @@
+"""`gec-study import` and `gec-study attach`: scores from outside a study."""
+
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from gec_study.cli.report import HomeFolder
+from gec_study.cli.score import Gold, Language, MetricName, References, Source, Tokenize, UnitName
+from gec_study.errors import GecStudyError, GecStudyWarning
+
+if TYPE_CHECKING:
+    from gec_study.corpora.dataset import Dataset
+
+Replace = Annotated[bool, Option("--replace", help="Overwrite other scores on the same set.")]
+LONGEST_NAME = 200
+
+
+def import_(
+    hypothesis: Annotated[Path, Argument(help="The system's output: a sentence a line, or M2.")],
+    name: Annotated[str, Option(help="What tables call the system.")],
+    gold: Gold = None,
+    metric: MetricName = None,
+    source: Source = None,
+    ref: References = None,
+    seed: Annotated[int | None, Option(help="Import each seed under the same name.")] = None,
+    home: HomeFolder = None,
+    replace: Replace = False,
+    tokenize: Tokenize = False,
+    unit: UnitName = None,
+    language: Language = None,
+) -> None:
+    """Score an outside system and track it. It joins the tables of every study on that set."""
+    from gec_study.scoring import metrics
+    from gec_study.scoring.inputs import open_gold, read_system
+    from gec_study.study.keys import to_key
+
+    if not name.strip() or len(name) > LONGEST_NAME:
+        raise GecStudyError(f"Give --name a name of 1 to {LONGEST_NAME} characters.")
+    dataset = open_gold(gold, source, ref, unit, language)
+    metric = metric or dataset.metric
+    metrics.require(metric, dataset)
+    system = read_system(hypothesis, dataset, tokenize)
+    by_split = {}
+    # MaxMatch has no error types, so an annotator scores the output as well, as in a study.
+    for each in [metric, _annotator(dataset)] if metric == "m2" else [metric]:
+        split = to_key(dataset.name) + ("" if each == dataset.metric else f"/{each}")
+        check = each == metric
+        by_split[split] = metrics.score(system, dataset, each, check=check, name=str(hypothesis))
+
+    from gec_study.cli.printing import say
+    from gec_study.engine.home import Home
+    from gec_study.engine.outside_scores import import_system
+    from gec_study.reports.text import score_label
+    from gec_study.study.results import Basis
+
+    run_id = import_system(name, seed, by_split, Home.at(home), replace)
+    for scores in by_split.values():
+        say(f"{name}: {100 * scores.value:.2f} {score_label('', Basis.of(scores))}")
+    say(f"Tracked as imported/{name} (run {run_id}).")
+
+
+def attach(
+    run: Annotated[str, Argument(help="STUDY/RUN, or an MLflow run's id.")],
+    file: Annotated[Path, Argument(help="What the server returned: scores, tables, or a zip.")],
+    seed: Annotated[int | None, Option(help="Which seed, if the run has several.")] = None,
+    before_fine_tuning: Annotated[
+        bool, Option("--before-fine-tuning", help="The scores are the pre-trained model's.")
+    ] = False,
+    home: HomeFolder = None,
+    replace: Replace = False,
+) -> None:
+    """Put the BEA-test server's scores, per type too, on the run whose zip was submitted."""
+    from gec_study.corpora.server_scores import read_server_scores
+
+    scores = read_server_scores(file)
+
+    from gec_study.cli.printing import say
+    from gec_study.engine.finding import Finder, one_seed
+    from gec_study.engine.home import Home
+    from gec_study.engine.outside_scores import attach_scores, log_means
+    from gec_study.study.entry import BEFORE_FINE_TUNING
+    from gec_study.study.results import BEA_TEST
+
+    place = Home.at(home)
+    study, system = Finder(place).find(run)
+    if seed is not None:
+        system = one_seed(system, seed)
+    elif max(len(system.runs), system.planned_seeds) > 1:
+        seeds = ", ".join(map(str, system.runs))
+        raise GecStudyError(f"{system.name} has the seeds {seeds}. Say which with --seed.")
+    split = f"{BEFORE_FINE_TUNING}/{BEA_TEST}" if before_fine_tuning else BEA_TEST
+    result = attach_scores(scores, file, system, split, place, replace)
+    log_means(Finder(place).find(f"{study.name}/{system.name}")[1], split, place)
+    types = f"{len(result.by_type)} error types" if result.by_type else "no table of error types"
+    say(f"{system.name}: {100 * result.value:.2f} F0.5 on {split}, with {types}.")
+    say("`gec-study report` now includes these scores.")
+
+
+def _annotator(dataset: "Dataset") -> str:
+    from gec_study.scoring.metrics import require
+
+    if (dataset.language, dataset.unit) != ("en", "word"):
+        return "plain"
+    try:
+        require("errant", dataset)
+    except GecStudyError as error:
+        warnings.warn(f"{error} The plain annotator types the edits.", GecStudyWarning, 1)
+        return "plain"
+    return "errant"

@@ -1,0 +1,79 @@
+"""Precision against recall, with lines of equal F0.5."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from gec_study.reports import style
+from gec_study.reports.analyses.per_type import column_name
+from gec_study.reports.exhibits import Plot
+from gec_study.reports.selection import comparable, compared, finished_trials, with_imported
+from gec_study.reports.text import set_label
+from gec_study.study.entry import DEV
+from gec_study.study.results import StudyResults, System
+
+WEIGHT = 0.5**2
+
+
+def precision_recall(study: StudyResults) -> Iterator[Plot]:
+    """A search is shown on dev, where all its trials are; a comparison on its first test."""
+    own = compared(study)
+    splits = [DEV] if study.kind == "search" else [*study.tests, DEV]
+    split = next((s for s in splits if any(each.on(s) and each.on(s)[0].total for each in own)), "")
+    systems, notes = comparable(with_imported(study, own) + finished_trials(study)[0], split)
+    if not systems or systems[0].on(split)[0].total is None:
+        return
+    figure, plot = style.new_figure(2.6)
+    named = {s.run_id: s for s in with_imported(study, own) if s in systems}
+    entries = []
+    if others := [_place(each, split) for each in systems if each.run_id not in named]:
+        size = 3 if len(others) < 60 else 1.5
+        (dots,) = plot.plot(*zip(*others, strict=True), "o", color="#A8A8A8", markersize=size)
+        entries.append((dots, "trials"))
+    for index, system in enumerate(named.values()):
+        (dot,) = plot.plot(
+            *_place(system, split),
+            style.marker(index),
+            color=style.system_colour(index),
+            markersize=5,
+        )
+        entries.append((dot, column_name(system)))
+    plot.margins(0.2)
+    _draw_equal_f(plot)
+    plot.set(xlabel="recall", ylabel="precision")
+    figure.suptitle(style.wrapped(set_label(split, systems[0].basis(split)), 48), fontsize=7.5)
+    style.legend_below(figure, entries)
+    notes.append("Grey lines join points of equal F0.5. A point is the mean over its seeds.")
+    yield Plot("precision-recall", "Precision and recall", figure, notes)
+
+
+def _place(system: System, split: str) -> tuple[float, float]:
+    totals = [result.total for result in system.on(split) if result.total]
+    return fmean(100 * t.recall for t in totals), fmean(100 * t.precision for t in totals)
+
+
+def _draw_equal_f(plot: Axes) -> None:
+    """Each line is labelled where it leaves the frame on the right, clear of every point."""
+    (left, right), (bottom, top) = (
+        (max(low - 0.5, -1.5), min(high + 0.5, 101.5))
+        for low, high in (plot.get_xlim(), plot.get_ylim())
+    )
+    plot.set(xlim=(left, right), ylim=(bottom, top))
+    recall = np.linspace(max(left, 0.01), min(right, 100), 400)
+    ends = [_f(max(precision, 0), recall[-1]) for precision in (bottom, min(top, 100))]
+    levels = [
+        f for f in MaxNLocator(6, steps=[1, 2, 5]).tick_values(*ends) if ends[0] < f < ends[1]
+    ]
+    for level in levels:
+        reachable = recall[(1 + WEIGHT) * recall > level * WEIGHT]
+        precision = level * reachable / ((1 + WEIGHT) * reachable - level * WEIGHT)
+        plot.plot(reachable, precision, color="#C4C4C4", linewidth=0.6, zorder=0)
+        at = right, precision[-1]
+        plot.annotate(f" F0.5 = {level:g}", at, va="center", fontsize=6, color=style.GREY)
+
+
+def _f(precision: float, recall: float) -> float:
+    return (1 + WEIGHT) * precision * recall / (WEIGHT * precision + recall)

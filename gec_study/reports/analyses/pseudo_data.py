@@ -1,0 +1,125 @@
+"""Koyama et al.'s Table 4, and whether pseudo data of two architectures beats more of one."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from gec_study.reports import contrast
+from gec_study.reports.exhibits import Number, Row, Table
+from gec_study.reports.selection import (
+    comparable,
+    compared,
+    overall_score,
+    shown_types,
+    type_score,
+    typed_split,
+)
+from gec_study.reports.text import score_label
+from gec_study.study.entry import BEFORE_FINE_TUNING
+from gec_study.study.results import StudyResults, System
+
+OVERALL = "overall"
+JOINER = " & "
+
+
+def edit_pairs(study: StudyResults) -> Iterator[Table]:
+    """For systems with one pseudo corpus: distinct pairs of two corpora cannot be added up."""
+    if (split := typed_split(study, compared(study))) is None:
+        return
+    systems, notes = comparable(compared(study), split)
+    types, which = shown_types(systems[0], split)
+    rows: dict[str, Row] = {name: {"type": name} for name in (OVERALL, *types)}
+    earlier, samples = f"{BEFORE_FINE_TUNING}/{split}", set()
+    for system in systems:
+        if {len(corpora) for corpora in system.pseudo.values()} != {1}:
+            continue
+        counted = [study.archive.edit_pairs(corpus) for (corpus,) in system.pseudo.values()]
+        if not all(counted):
+            continue
+        for (corpus,), each in zip(system.pseudo.values(), counted, strict=True):
+            samples.add(f"{each[OVERALL].sentences:,} of {corpus.pairs:,}")
+        alike = system.on(earlier) and system.basis(earlier) == system.basis(split)
+        for name, row in rows.items():
+            for column in ("tokens", "types"):
+                counts = [getattr(each[name], column) if name in each else 0 for each in counted]
+                row[system.name, column] = Number(fmean(counts), style=",.0f")
+            row[system.name, "with FT"] = _score(system, split, name)
+            row[system.name, "without FT"] = _score(system, earlier, name) if alike else None
+    if samples:
+        notes += [
+            f"Edit pairs are counted in {' or '.join(sorted(samples))} pseudo pairs a corpus, and "
+            "averaged over seeds: tokens are all of them, types the distinct ones. FT is "
+            "fine-tuning.",
+            which,
+        ]
+        title = f"Edit pairs in the pseudo data, and {score_label(split, systems[0].basis(split))}"
+        yield Table("edit-pairs", title, list(rows.values()), notes)
+
+
+def combinations(study: StudyResults) -> Iterator[Table]:
+    """For each condition named "A & B": against "A & A" and "B & B", and against A and B."""
+    if (split := typed_split(study, study.having("condition"))) is None:
+        return
+    systems = {each.name: each for each in comparable(study.having("condition"), split)[0]}
+    mixed = [name for name in systems if len(set(parts := name.split(JOINER))) == len(parts) == 2]
+    for number, name in enumerate(mixed, 1):
+        alone = name.split(JOINER)
+        doubled = [JOINER.join([part, part]) for part in alone]
+        for kind, rivals, note in (
+            (
+                "same-size",
+                doubled,
+                "All three have as much pseudo data, so only its source differs.",
+            ),
+            (
+                "alone",
+                alone,
+                f"{name} has twice the pseudo data too: a gain may be from size alone.",
+            ),
+        ):
+            if all(rival in systems for rival in rivals):
+                three = [systems[each] for each in (*rivals, name)]
+                yield _placed(study, f"combination-{number}-{kind}", three, split, note)
+
+
+def _placed(study: StudyResults, name: str, three: list[System], split: str, note: str) -> Table:
+    *rivals, mix = three
+    types, which = shown_types(comparable(study.having("condition"), split)[0][0], split)
+    tests = []
+    if mix.on(split)[0].has_sentences:
+        tests = [
+            contrast.by_type(study, rival, mix, split)
+            | {OVERALL: contrast.overall(study, rival, mix, split)}
+            for rival in rivals
+        ]
+    rows: list[Row] = []
+    for error_type in (OVERALL, *types):
+        scores = [_score(system, split, error_type) for system in three]
+        row: Row = {"type": error_type, **{s.name: n for s, n in zip(three, scores, strict=True)}}
+        row["position"] = _position([score.value for score in scores if score])
+        if tests and all(error_type in test for test in tests):
+            clear = [contrast.is_clear(test[error_type]) for test in tests]
+            names = [rival.name for rival, is_so in zip(rivals, clear, strict=True) if is_so]
+            row["told apart from"] = "both" if all(clear) else names[0] if names else "neither"
+        rows.append(row)
+    if tests:
+        noise = contrast.noise_note([test[OVERALL] for test in tests])
+        tested = f"Position goes by the means; the tests are Holm-corrected over types. {noise}"
+    else:
+        tested = "Position goes by the means. A server's totals allow no test."
+    title = f"{mix.name} beside {rivals[0].name} and {rivals[1].name}"
+    return Table(
+        name, f"{title}: {score_label(split, mix.basis(split))}", rows, [note, tested, which]
+    )
+
+
+def _position(means: list[float]) -> str | None:
+    if len(means) < 3:
+        return None
+    *rivals, mix = (round(mean, 9) for mean in means)
+    if rivals == [mix, mix]:
+        return "equal"
+    return "above" if mix > max(rivals) else "below" if mix < min(rivals) else "between"
+
+
+def _score(system: System, split: str, name: str) -> Number | None:
+    return overall_score(system, split) if name == OVERALL else type_score(system, split, name)
