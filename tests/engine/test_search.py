@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 import optuna
 import pytest
 
-from gec_study import Choice, Float, GecStudyError, JointARNAR, Study
+from gec_study import Choice, Dataset, Float, GecStudyError, JointARNAR, Study
 from gec_study.engine.home import Home
 from gec_study.engine.launch import check_study
 from gec_study.engine.search import Search
@@ -43,7 +43,14 @@ def define(setup):
 
 @pytest.fixture(scope="module")
 def setup(minute):
-    return minute.but(recipe=minute.recipe.but(epochs=6, dropout=0))
+    """Just large enough for trials to get different scores above zero."""
+    return minute.but(
+        train=Dataset("practice-train").sample(500),
+        dev=Dataset("practice-dev", metric="plain").sample(40),
+        vocabulary=minute.vocabulary.but(data=Dataset("practice-train"), size=600),
+        model=minute.model.but(width=32),
+        recipe=minute.recipe.but(epochs=2, dropout=0, batch_tokens=120),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +112,7 @@ def test_runs_nest_and_none_is_left_running(done, home):
 
 def test_a_run_holds_its_settings_curves_provenance_and_artifacts(done, setup):
     run = done.runs["trial 0/2"]
-    expected = {"mask_ratio": "0.2", "kl_weight": "0.5", "seed": "2", "recipe.epochs": "6"}
+    expected = {"mask_ratio": "0.2", "kl_weight": "0.5", "seed": "2", "recipe.epochs": "2"}
     assert run.data.params.items() >= (expected | {"data.hash": setup.train.identity()}).items()
     assert run.data.tags["gec.version.torch"]
     assert run.data.tags["mlflow.source.git.commit"]
@@ -151,8 +158,9 @@ def test_a_second_run_of_a_finished_study_trains_nothing_and_adds_no_run(run, do
         n: r.data.metrics for n, r in done.runs.items()
     }
     assert "diverged" in again.runs["trial 1"].data.tags["gec.failure"]
-    moved = again.client.download_artifacts(again.runs["trial 0/1"].info.run_id, "settings.json")
-    assert Path(moved).is_relative_to(copy.root)
+    moved = again.runs["trial 0/1"].info
+    assert moved.artifact_uri.startswith(copy.root.as_uri())
+    assert again.client.list_artifacts(moved.run_id)
 
 
 def test_more_trials_extend_a_study_with_new_points(run, done, study, home, copy):
@@ -184,7 +192,7 @@ def test_a_changed_study_is_refused_with_what_changed(done, study, setup, home):
     for changed, message in [
         (study.but(seeds=3), r"seeds: was \[1, 2\], is now \[1, 2, 3\]"),
         (study.but(space=wider), r"space.mask_ratio: was .*0.35.*, is now .*0.5"),
-        (define(setup.but(recipe=setup.recipe.but(epochs=7))), "recipe.epochs: was 6, is now 7"),
+        (define(setup.but(recipe=setup.recipe.but(epochs=7))), "recipe.epochs: was 2, is now 7"),
     ]:
         with pytest.raises(GecStudyError, match=f"(?s){message}.*--name"):
             check_study(changed, home)

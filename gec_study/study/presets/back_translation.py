@@ -107,7 +107,7 @@ def _cpu() -> BackTranslationSetup:
         tests=(Dataset("conll-2014"), Dataset("jfleg-test")),
         vocabulary=small.vocabulary.but(sides="target"),
         model=small.model,
-        recipe=recipe.but(epochs=5, patience=1),
+        recipe=recipe.but(epochs=4, patience=1),
         clean=SeedCorpus(Dataset("wikipedia"), 8000, max_tokens=20),
         back_translators={
             "Transformer": BackTranslator(setup.SMALL, reverse),
@@ -118,7 +118,7 @@ def _cpu() -> BackTranslationSetup:
             ),
         },
         pre_training=recipe,
-        fine_tuning=_adafactor(recipe, epochs=2, rate=7e-4),
+        fine_tuning=_adafactor(recipe, epochs=1, rate=1e-3),
         shard_size=4000,
     )
 
