@@ -96,6 +96,8 @@ class Plot:
             with house_style():
                 self.figure.savefig(file, format=suffix, metadata=undated)
             self._images[suffix] = file.getvalue()
+            # The layout is settled now, and working it out again would cost half the next format.
+            self.figure.set_layout_engine(None)
         return self._images[suffix]
 
 

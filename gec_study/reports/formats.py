@@ -1,6 +1,7 @@
 """A table as CSV, Markdown and LaTeX. In each, whatever a cell says stays text."""
 
 import re
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -8,6 +9,7 @@ from gec_study.engine.parts import as_text_cell
 from gec_study.reports.exhibits import Cell, Number, Table
 from gec_study.reports.text import one_line
 
+LONGEST_UNWRAPPED = 70
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -60,7 +62,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """Needs the booktabs and adjustbox packages."""
+    """Needs the booktabs and graphicx packages. A table too wide for the page is scaled down."""
 
     def line(cells: list[str]) -> str:
         return " & ".join(map(_latex, cells)) + r" \\"
@@ -69,16 +71,15 @@ def as_latex(table: Table) -> str:
     lines = [
         r"\begin{table*}",
         r"\centering",
-        r"\begin{adjustbox}{max width=\linewidth}",
-        rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{''.join(_alignments(table))}}}",
         r"\toprule",
         *([" & ".join(upper) + r" \\"] if upper else []),
         line([name for _, name in table.headings]),
         r"\midrule",
         *map(line, table.texts),
         r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{adjustbox}",
+        r"\end{tabular}}",
         rf"\caption{{{_latex(' '.join([f'{table.title}.', *table.notes]))}}}",
         r"\end{table*}",
     ]
@@ -100,6 +101,12 @@ def _markdown(text: str) -> str:
 
 def _latex(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in one_line(text))
+
+
+def _alignments(table: Table) -> Iterator[str]:
+    for numeric, texts in zip(table.numeric, zip(*table.texts, strict=True), strict=True):
+        long = max(map(len, texts)) > LONGEST_UNWRAPPED
+        yield "r" if numeric else r"p{0.55\linewidth}" if long else "l"
 
 
 def _stacked(heading: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
@@ -50,7 +50,8 @@ def _settings() -> dict[Any, Any]:
 
 
 def house_style() -> AbstractContextManager[None]:
-    return matplotlib.rc_context(_settings())
+    """Over matplotlib's defaults, so that a personal matplotlibrc changes nothing."""
+    return matplotlib.style.context(["default", _settings()])
 
 
 def new_figure(height: float = 2.4) -> tuple[Figure, Axes]:
@@ -71,8 +72,10 @@ def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 
 
-def wrapped(text: object, width: int = 40, lines: int = 3) -> str:
-    return textwrap.fill(one_line(str(text)), width, max_lines=lines, placeholder="…")
+def wrapped(text: object, width: int = 40, lines: int | None = None) -> str:
+    """Give `lines` to cut a name short. A set's label is never cut, since its remarks come last."""
+    cut: dict[str, Any] = {"max_lines": lines, "placeholder": "…"}
+    return textwrap.fill(one_line(str(text)), width, break_on_hyphens=False, **cut)
 
 
 def legend_below(figure: Figure, entries: list[tuple[Any, str]]) -> None:
@@ -88,7 +91,7 @@ def legend_below(figure: Figure, entries: list[tuple[Any, str]]) -> None:
 
 
 def show_dimension(plot: Axes, side: str, axis: Axis) -> None:
-    plot.set(**{f"{side}label": wrapped(SYMBOLS.get(axis.name, axis.name), 30)})
+    plot.set(**{f"{side}label": wrapped(SYMBOLS.get(axis.name, axis.name), 30, 2)})
     if axis.log:
         plot.set(**{f"{side}scale": "log"})
         ticks = plot.xaxis if side == "x" else plot.yaxis

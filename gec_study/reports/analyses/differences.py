@@ -85,14 +85,14 @@ def _forest(found: dict[str, Comparison], label: str) -> Figure:
         plot.hlines(row, *(100 * end for end in comparison.interval), color=ink)
         face = ink if clear else "white"
         (dot,) = plot.plot(100 * comparison.difference, row, "o", color=ink, markerfacecolor=face)
-        entries["told apart (Holm)" if clear else "not told apart"] = dot
+        entries["p < 0.05 (Holm)" if clear else "p ≥ 0.05 (Holm)"] = dot
     plot.set_yticks(range(len(found)), list(found))
     plot.set_ylim(len(found) - 0.4, -0.6)
     plot.grid(axis="y")
-    figure.suptitle(style.wrapped(label, 48, 4), fontsize=7.5)
+    figure.suptitle(style.wrapped(label, 48), fontsize=7.5)
     noise = all(each.counts_training_noise for each in found.values())
     plot.set_xlabel(
         "points, with 95% interval" + ("" if noise else "\n(training noise not counted)")
     )
-    style.legend_below(figure, [(dot, text) for text, dot in sorted(entries.items(), reverse=True)])
+    style.legend_below(figure, [(dot, text) for text, dot in sorted(entries.items())])
     return figure

@@ -53,13 +53,16 @@ def per_type_bars(study: StudyResults) -> Iterator[Plot]:
                 continue
             bar = plot.barh(y, score.value, height, xerr=score.deviation, color=shade)
             end = score.value + (score.deviation or 0)
-            plot.text(end + 1.5, y, f"{score.value:.1f}", va="center", fontsize=5.5)
+            beside = {"xytext": (2, 0), "textcoords": "offset points", "va": "center"}
+            plot.annotate(f"{score.value:.1f}", (end, y), fontsize=5.5, **beside)
         entries.append((bar, system.name))
     plot.set_yticks(range(len(types)), [type_label(*each) for each in types.items()])
     plot.set(ylim=(len(types) - 0.5, -0.5), xlim=(0, max(1.15 * plot.get_xlim()[1], 10)))
     plot.set_xticks([tick for tick in plot.get_xticks() if tick <= min(100, plot.get_xlim()[1])])
     plot.set_xlabel(style.wrapped(score_label(split, systems[0].basis(split)), 32))
     style.legend_below(figure, entries)
+    if any(len(system.on(split)) > 1 for system in systems):
+        note += " Lines are one standard deviation over seeds."
     yield Plot("per-type", "F0.5 by error type (gold edits in brackets)", figure, [*notes, note])
 
 
@@ -79,7 +82,7 @@ def per_type_heat_map(study: StudyResults) -> Iterator[Plot]:
     shades = colormaps["PuOr"].with_extremes(bad="white")
     image = plot.imshow(gains, shades, vmin=-reach, vmax=reach, aspect="auto")
     for (row, column), score in np.ndenumerate(scores):
-        ink = "white" if abs(gains[row, column]) > 0.6 * reach else "black"
+        ink = "white" if abs(gains[row, column]) > 0.52 * reach else "black"
         text = NOTHING if np.isnan(score) else f"{score:.1f}".replace("100.0", "100")
         plot.text(column, row, text, ha="center", va="center", fontsize=6, color=ink)
     plot.set_xticks(

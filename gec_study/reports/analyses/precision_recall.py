@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -42,7 +43,7 @@ def precision_recall(study: StudyResults) -> Iterator[Plot]:
         )
         entries.append((dot, column_name(system)))
     plot.margins(0.2)
-    _draw_equal_f(plot)
+    _draw_equal_f(plot, min(_f(*reversed(_place(each, split))) for each in systems))
     plot.set(xlabel="recall", ylabel="precision")
     figure.suptitle(style.wrapped(set_label(split, systems[0].basis(split)), 48), fontsize=7.5)
     style.legend_below(figure, entries)
@@ -55,25 +56,27 @@ def _place(system: System, split: str) -> tuple[float, float]:
     return fmean(100 * t.recall for t in totals), fmean(100 * t.precision for t in totals)
 
 
-def _draw_equal_f(plot: Axes) -> None:
+def _draw_equal_f(plot: Axes, lowest: float) -> None:
     """Each line is labelled where it leaves the frame on the right, clear of every point."""
-    (left, right), (bottom, top) = (
-        (max(low - 0.5, -1.5), min(high + 0.5, 101.5))
-        for low, high in (plot.get_xlim(), plot.get_ylim())
-    )
-    plot.set(xlim=(left, right), ylim=(bottom, top))
-    recall = np.linspace(max(left, 0.01), min(right, 100), 400)
-    ends = [_f(max(precision, 0), recall[-1]) for precision in (bottom, min(top, 100))]
-    levels = [
-        f for f in MaxNLocator(6, steps=[1, 2, 5]).tick_values(*ends) if ends[0] < f < ends[1]
-    ]
-    for level in levels:
-        reachable = recall[(1 + WEIGHT) * recall > level * WEIGHT]
-        precision = level * reachable / ((1 + WEIGHT) * reachable - level * WEIGHT)
-        plot.plot(reachable, precision, color="#C4C4C4", linewidth=0.6, zorder=0)
-        at = right, precision[-1]
-        plot.annotate(f" F0.5 = {level:g}", at, va="center", fontsize=6, color=style.GREY)
+    (left, right), (bottom, top) = plot.get_xlim(), plot.get_ylim()
+    recall = np.linspace(max(left - 0.5, 0.01), min(right + 0.5, 100), 400)
+    # Low enough for the line through the worst point to reach the right side too.
+    bottom, top = min(bottom - 0.5, _precision(lowest, recall[-1])), top + 0.5
+    plot.set_xlim(max(left - 0.5, -0.02 * recall[-1]), min(right + 0.5, 101.5))
+    plot.set_ylim(max(bottom, -0.02 * top), min(top, 101.5))
+    low, high = (_f(precision, recall[-1]) for precision in (max(bottom, 0), min(top, 100)))
+    for level in MaxNLocator(7, steps=[1, 2, 5]).tick_values(low, high):
+        if low < level < high:
+            reachable = recall[(1 + WEIGHT) * recall > level * WEIGHT]
+            precision = _precision(level, reachable)
+            plot.plot(reachable, precision, color="#C4C4C4", linewidth=0.6, zorder=0)
+            at = plot.get_xlim()[1], precision[-1]
+            plot.annotate(f" F0.5 = {level:g}", at, va="center", fontsize=6, color=style.GREY)
 
 
 def _f(precision: float, recall: float) -> float:
-    return (1 + WEIGHT) * precision * recall / (WEIGHT * precision + recall)
+    return (1 + WEIGHT) * precision * recall / (WEIGHT * precision + recall) if recall else 0.0
+
+
+def _precision(f: float, recall: Any) -> Any:
+    return f * recall / ((1 + WEIGHT) * recall - WEIGHT * f)

@@ -63,7 +63,7 @@ def history(study: StudyResults) -> Iterator[Plot]:
     (best,) = plot.step(numbers, list(accumulate(scores, max)), where="post", color=style.colour(1))
     entries = [(dots, "trial"), (best, "best so far"), *draw_baselines(plot, study, trials)]
     if failed := [int(t.name.split()[-1]) for t in study.having("trial") if t.state == "failed"]:
-        # Under the axis, where it cannot be read as a score.
+        # On the axis, where it cannot be read as a score.
         at_edge = {"transform": plot.get_xaxis_transform(), "clip_on": False}
         entries.append((*plot.plot(failed, [0] * len(failed), "kx", **at_edge), "failed, no score"))
     plot.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -96,14 +96,14 @@ def importance(study: StudyResults) -> Iterator[Plot]:
         )
     with warnings.catch_warnings(action="ignore"):
         shares = optuna.importance.get_param_importances(replayed)
-    figure, plot = style.new_figure(0.8 + 0.3 * len(shares))
-    names = [style.wrapped(style.SYMBOLS.get(name, name), 16) for name in shares]
+    figure, plot = style.new_figure(1.0 + 0.3 * len(shares))
+    names = [style.wrapped(style.SYMBOLS.get(name, name), 16, 2) for name in shares]
     bars = plot.barh(range(len(shares)), list(shares.values()), 0.6, color=style.colour(0))
     plot.bar_label(bars, fmt="%.2f", padding=2)
     plot.set_yticks(range(len(shares)), names)
     plot.invert_yaxis()
     label = f"importance for {score_label(DEV, trials[0].basis(DEV))}, {len(trials)} trials"
-    plot.set(xlim=(0, 1.15), xlabel=style.wrapped(label, 36, 4))
+    plot.set(xlim=(0, 1.15), xlabel=style.wrapped(label, 36))
     notes.append("Optuna's default estimate (PED-ANOVA). The shares add up to 1.")
     if len(trials) < ENOUGH_FOR_IMPORTANCE:
         notes.append(f"From only {counted(len(trials), 'trial')} it is a rough guess.")

@@ -1,0 +1,90 @@
+from dataclasses import replace
+from itertools import combinations
+
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
+
+from gec_study.reports.analyses import search as search_plots
+from gec_study.reports.analyses.per_type import per_type_heat_map
+from gec_study.reports.analyses.precision_recall import precision_recall
+from gec_study.reports.analyses.sweeps import sweeps
+from gec_study.reports.contents import make_section, make_sections
+from gec_study.reports.exhibits import Plot
+from gec_study.reports.style import house_style
+from gec_study.scoring.scores import Counts
+from gec_study.study.results import Axis
+
+
+def plots(*sections):
+    return {e.name: e for section in sections for e in section.exhibits if isinstance(e, Plot)}
+
+
+def faults(plot, monkeypatch):
+    """Drawn labels that leave the figure, or that cover each other."""
+    boxes, draw = {}, Text.draw
+
+    def noting(text, renderer):
+        draw(text, renderer)
+        if text.get_visible() and text.get_text().strip():
+            boxes[text] = text.get_window_extent(renderer).padded(-1)
+
+    with house_style(), monkeypatch.context() as patch:
+        patch.setattr(Text, "draw", noting)
+        FigureCanvasAgg(plot.figure).draw()
+    assert boxes
+    inside = plot.figure.bbox.contains
+    clipped = [text for text, box in boxes.items() if not (inside(*box.p0) and inside(*box.p1))]
+    return clipped + [(a, b) for a, b in combinations(boxes, 2) if boxes[a].overlaps(boxes[b])]
+
+
+def test_no_label_is_clipped_or_covered(search, mixes, awkward_sections, monkeypatch):
+    of_search = plots(*make_sections(search))
+    assert set(of_search) == {
+        *("surface", "sweep-mask_ratio", "sweep-kl_weight", "history", "importance"),
+        *("precision-recall", "per-type", "per-type-differences"),
+    }
+    of_mixes = plots(make_section("", [per_type_heat_map, precision_recall], mixes))
+    for plot in [*of_search.values(), *of_mixes.values(), *plots(*awkward_sections).values()]:
+        assert faults(plot, monkeypatch) == [], plot.name
+
+
+def test_the_surface_puts_each_trial_at_its_point(search):
+    (plot,) = search_plots.surface(search)
+    _, dots, ring = plot.figure.axes[0].collections
+    assert dots.get_offsets().tolist()[:2] == [[0.1, 0.5], [0.2, 0.5]]
+    assert dots.get_array().tolist() == [100 * t.mean("dev") for t in search.having("trial")[:5]]
+    assert ring.get_offsets().tolist() == [[0.3, 0.5]]
+
+
+def test_lines_of_equal_f_are_so(mixes):
+    (plot,) = precision_recall(mixes)
+    drawn = plot.figure.axes[0]
+    lines = [line for line in drawn.lines if len(line.get_xdata()) > 10]
+    assert lines
+    for line, label in zip(lines, drawn.texts, strict=True):
+        recall, precision = line.get_xydata()[-50] / 100
+        counts = Counts(10**6, round(10**6 / precision) - 10**6, round(10**6 / recall) - 10**6)
+        assert 100 * counts.f() == pytest.approx(float(label.get_text().split()[-1]), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("axes", "expected"),
+    [
+        ([Axis("rate", (1e-4, 1e-1), log=True)], {"sweep-rate"}),
+        (
+            [Axis("mix"), Axis("mask_ratio", (0.1, 0.35)), Axis("rate", (1e-4, 1e-1), log=True)],
+            {"surface", "importance", "sweep-mix", "sweep-mask_ratio", "sweep-rate"},
+        ),
+    ],
+)
+def test_other_spaces_get_the_figures_that_fit_them(search, axes, expected, monkeypatch):
+    def moved(number, trial):
+        values = {"mix": ["Transformer & CNN", None, "LSTM"][number % 3], "rate": 1e-4 * 3**number}
+        return replace(trial, point={axis.name: (trial.point | values)[axis.name] for axis in axes})
+
+    trials = [moved(*each) for each in enumerate(search.having("trial"))]
+    study = replace(search, axes=axes, systems=trials, winner="")
+    found = plots(make_section("", [search_plots.surface, search_plots.importance, sweeps], study))
+    assert set(found) == expected
+    assert [fault for plot in found.values() for fault in faults(plot, monkeypatch)] == []

@@ -1,0 +1,72 @@
+from dataclasses import replace
+from statistics import fmean
+
+import pytest
+
+from gec_study.reports.contrast import with_holm
+from gec_study.reports.verdict import best_trial, cautions, verdict
+from gec_study.scoring.significance import Comparison, compare
+
+
+def with_system(study, name, **changes):
+    systems = [replace(s, **changes) if s.name == name else s for s in study.systems]
+    return replace(study, systems=systems)
+
+
+def test_the_winner_meets_its_own_baseline_on_the_first_test_set(search, simulation):
+    sides = [
+        [simulation.scores(simulation.test, skill, seed) for seed in (101, 102, 103)]
+        for skill in (0.4, 0.85)
+    ]
+    baseline, winner = (100 * fmean(run.value for run in side) for side in sides)
+    low, high = compare(*sides, paired=True).interval
+    said = verdict(search)
+    assert said.startswith("The winner, trial 2 (mask_ratio=0.3, kl_weight=0.5) on fresh seeds,")
+    assert f"beats the baseline by {winner - baseline:.2f} points: {winner:.2f} against" in said
+    assert f"{100 * low:+.2f} to {100 * high:+.2f}" in said
+    assert "practice-test" in said and "synthetic" in said and "spread over 3 seeds" in said
+    assert "optimistic" not in said
+
+
+def test_every_look_at_the_test_set_is_counted(search):
+    assert "Winners that have met the test set: 2 (trial 1; trial 2)." in cautions(search)[0]
+
+
+def test_a_winner_that_is_worse_or_no_better_is_called_so(search):
+    beaten = with_system(search, search.winner, baseline="trial 1, fresh seeds")
+    assert "beats" not in verdict(beaten)
+    reverse = with_system(search, "baseline, fresh seeds", baseline="trial 1, fresh seeds")
+    assert "loses to the baseline" in verdict(replace(reverse, winner="baseline, fresh seeds"))
+    itself = verdict(with_system(search, search.winner, baseline=search.winner))
+    assert "cannot be told apart" in itself and "+0.00 points" in itself and "p = 1.000" in itself
+
+
+def test_without_test_scores_it_rests_on_dev(search):
+    assert verdict(replace(search, tests=[])).endswith("which made the choice, and is optimistic.")
+    running = verdict(replace(search, winner="", state="running"))
+    assert running.startswith("The best trial so far, trial 2")
+    assert "test scores are not in" in running and "training noise is not counted" in running
+
+
+def test_with_no_baseline_or_no_score_nothing_is_claimed(search):
+    assert "there is no baseline" in verdict(with_system(search, search.winner, baseline=""))
+    nothing = replace(search, systems=[search.named("trial 5")], winner="")
+    assert verdict(nothing) == "There is no verdict: no trial has been scored."
+    assert best_trial(nothing) == ""
+
+
+def test_a_comparison_chooses_on_dev_whatever_the_test_scores(mixes):
+    weak_on_dev = mixes.named("A & B").results | {"dev": mixes.named("none").results["dev"]}
+    assert verdict(mixes).startswith("The best condition on dev, A & B, beats the baseline, none,")
+    assert "A & B" not in verdict(with_system(mixes, "A & B", results=weak_on_dev))
+
+
+def test_a_lucky_first_seed_or_another_signature_cannot_win(awkward, simulation):
+    assert awkward.named("late").results["dev"][0].value > awkward.named("middling").mean("dev")
+    assert f"so far, {simulation.hostile}, beats" in verdict(awkward)
+    assert cautions(awkward)[0] == "The study is still running, so these results are not final."
+
+
+def test_holm_raises_the_smallest_most_and_keeps_the_order():
+    family = [Comparison(0.1, (0.0, 0.2), p, False) for p in (0.04, 0.01, 0.03, 0.6)]
+    assert [c.p_value for c in with_holm(family)] == pytest.approx([0.09, 0.04, 0.09, 0.6])
