@@ -12,7 +12,6 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from random import Random
@@ -49,11 +48,15 @@ def simulated(skill: float, seed: int) -> Scores:
 
 
 @cache
-def metrics_alone(skill: float) -> Callable[[Path], parts.Part]:
-    """A report opens no artifact of a trial that did not win, so none is written."""
+def dev_part(skill: float) -> parts.Part:
     scores = simulated(skill, 1)
     metrics, tags = parts.score_metrics("dev", scores), parts.basis_tags("dev", Basis.of(scores))
-    return lambda scratch: parts.Part(time.time(), metrics, tags)
+    return parts.Part(time.time(), metrics, tags)
+
+
+def metrics_alone(skill: float, scratch: Path) -> parts.Part:
+    """A report opens no artifact of a trial that did not win, so none is written."""
+    return dev_part(skill)
 
 
 def entry(name: str, role: str, point: dict[str, float], baseline: str = "") -> Record:
@@ -73,7 +76,7 @@ def log_search(home: Home, name: str, trials: int) -> None:
         point = {n: random.uniform(*ends) for n, ends in SPACE.items()}
         skill = 0.4 - abs(point["mask_ratio"] - 0.2) - abs(point["kl_weight"] - 0.5) / 8
         record = entry(f"trial {number}", "trial", point)
-        record.parts["dev"] = metrics_alone(round(skill, 2))
+        record.parts["dev"] = partial(metrics_alone, round(skill, 2))
         tracker.write(record)
     best = {"mask_ratio": 0.2, "kl_weight": 0.5}
     pair = entry("baseline", "baseline", {}), entry("finalist", "finalist", best, "baseline")

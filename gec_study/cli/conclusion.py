@@ -13,6 +13,7 @@ from gec_study.corpora.lines import write_text
 from gec_study.engine.archive import log_folder
 from gec_study.engine.home import Home
 from gec_study.engine.reading import read_study
+from gec_study.engine.saved_view import VIEW, save_view
 from gec_study.reports.analyses.overview import main_results, trials
 from gec_study.reports.contents import Section, make_sections
 from gec_study.reports.exhibits import Plot, Table
@@ -35,6 +36,7 @@ def conclude(study: str, home: Home) -> None:
     page, path = render_page(results, said, sections), report_path(study, home)
     write_text(path, page)
     _log(results, page, sections, home)
+    save_view(results, home)
     say()
     say(f"Report: {path}")
     say("For a paper (PDF, LaTeX, CSV):")
@@ -49,7 +51,9 @@ def report_path(study: str, home: Home) -> Path:
 
 
 def mlflow_directions(study: StudyResults, home: Home) -> list[str]:
-    page = f"#/experiments/{study.experiment_id}/runs?workflowType=machine_learning"
+    # Without the workflow, the sidebar is the one for language-model traces.
+    query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
+    page = f"#/experiments/{study.experiment_id}/runs?{query}"
     address = urlsplit(home.tracking_uri)
     if address.scheme in ("http", "https"):
         host = address.netloc.rpartition("@")[2]

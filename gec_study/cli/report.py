@@ -1,5 +1,6 @@
 """`gec-study report`."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,6 +26,8 @@ def report(
     """Write a study's verdict, tables and figures as one page, and as files for a paper."""
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise GecStudyError(f"--out names the page, and {out} is none. End it with .html.")
+    # A report is millions of small objects that all live to its end: searching them is wasted.
+    gc.set_threshold(200_000)
     from gec_study.engine.home import Home
     from gec_study.engine.reading import study_names
     from gec_study.study.results import IMPORTED

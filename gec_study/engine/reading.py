@@ -19,6 +19,7 @@ from gec_study.study.keys import to_key
 from gec_study.study.results import BEA_TEST, IMPORTED, Axis, Basis, StudyResults, System
 
 FORMAT = 1
+NUMBER = r"-?\d[\d.e+-]*"
 STATES = {"FINISHED": "finished", "FAILED": "failed", "KILLED": "stopped"}
 
 
@@ -126,6 +127,10 @@ def _axis(name: str, parent: Run) -> Axis:
     described = parent.data.params.get(f"space.{name}", "")
     if ends := re.match(r"(?:Float|Int)\(low=([^,]+), high=([^,)]+)", described):
         return Axis(name, (float(ends[1]), float(ends[2])), "log=True" in described)
+    if numbers := re.fullmatch(rf"Choice\(values=\(({NUMBER}(?:, {NUMBER})+)\)\)", described):
+        values = [float(value) for value in numbers[1].split(",")]
+        low, high = min(values), max(values)
+        return Axis(name, (low, high), log=low > 0 and high / low >= 100)
     return Axis(name)
 
 

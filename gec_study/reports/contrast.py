@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate
 
 from gec_study.errors import GecStudyError
-from gec_study.reports.exhibits import Number, Row
+from gec_study.reports.exhibits import Number, PValue, Row
 from gec_study.scoring import significance
 from gec_study.scoring.scores import Scores
 from gec_study.scoring.significance import CONFIDENCE, Comparison
 from gec_study.study.results import StudyResults, System
 
 ONE_SEED = "with a single seed on a side, training noise is not counted"
+
+
+# The verdict and the table of differences ask for the same comparison.
+_compare = lru_cache(maxsize=1)(significance.compare)
 
 
 def sentence_scores(study: StudyResults, system: System, split: str) -> list[Scores]:
@@ -29,8 +34,8 @@ def paired(a: System, b: System, split: str) -> bool:
 
 
 def overall(study: StudyResults, a: System, b: System, split: str) -> Comparison:
-    sides = (sentence_scores(study, system, split) for system in (a, b))
-    return significance.compare(*sides, paired=paired(a, b, split))
+    sides = (tuple(sentence_scores(study, system, split)) for system in (a, b))
+    return _compare(*sides, paired=paired(a, b, split))
 
 
 def by_type(study: StudyResults, a: System, b: System, split: str) -> dict[str, Comparison]:
@@ -56,8 +61,7 @@ def cells(comparison: Comparison) -> Row:
         "difference": Number(100 * comparison.difference, style="+.2f"),
         ("95% interval", "from"): low,
         ("95% interval", "to"): high,
-        # No resampling can vouch for a smaller one.
-        "p": Number(comparison.p_value, style=".3f") if comparison.p_value >= 1e-3 else "< 0.001",
+        "p": PValue(comparison.p_value),
         "told apart": "yes" if is_clear(comparison) else "no",
     }
 

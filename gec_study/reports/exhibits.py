@@ -28,6 +28,11 @@ class Number:
         return f"{self.value:{self.style}}{spread}"
 
 
+class PValue(Number):
+    def __str__(self) -> str:
+        return "< 0.001" if self.value < 0.001 else f"{self.value:.3f}"
+
+
 def over_seeds(values: Sequence[float], style: str = ".2f") -> Number:
     return Number(fmean(values), stdev(values) if len(values) > 1 else None, style)
 

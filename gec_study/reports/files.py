@@ -12,7 +12,7 @@ WRITTEN = ".written"
 
 def paper_files(exhibits: Iterable[Exhibit]) -> dict[str, bytes]:
     """Each figure as PNG and PDF, and each table as CSV, Markdown and LaTeX."""
-    files = {}
+    files: dict[str, bytes] = {}
     for exhibit in exhibits:
         if isinstance(exhibit, Plot):
             files |= {f"{exhibit.name}.{kind}": exhibit.image(kind) for kind in ("png", "pdf")}

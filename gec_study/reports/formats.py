@@ -16,7 +16,7 @@ _LATEX = {
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
     # After the \\ that ends a row, these two would be read as its options.
     **{"[": "{[}", "]": "{]}", "*": "{*}"},
-    **{'"': r"\texttt{\char34}", "`": r"\textasciigrave{}", "'": r"\textquotesingle{}"},
+    **{'"': r"\texttt{\char34}", "`": r"\textasciigrave{}"},
     **{
         "±": r"$\pm$",
         "–": "--",

@@ -41,10 +41,10 @@ class HeadToHead:
         overall, by_type = [], []
         for other in others:
             tied = paired or contrast.share_seeds(first.seeds, other.seeds)
-            sides = first.runs, other.runs
-            overall.append(significance.compare(*sides, paired=tied, **bootstrap))
+            a, b = first.runs, other.runs
+            overall.append(significance.compare(a, b, paired=tied, **bootstrap))
             by_type.append(
-                significance.compare_by_type(*sides, paired=tied, level=level, **bootstrap)
+                significance.compare_by_type(a, b, paired=tied, level=level, **bootstrap)
                 if level
                 else {}
             )

@@ -62,18 +62,20 @@ def typed_splits(study: StudyResults) -> list[str]:
 def typed_split(
     study: StudyResults, systems: Sequence[System], *, sentences: bool = False
 ) -> str | None:
-    """The first split on which all have per-type scores, and if asked, single sentences'."""
+    """The first split on which most have per-type scores, and if asked, single sentences'."""
 
     def serves(system: System, split: str) -> bool:
         results = system.on(split)
         usable = (r.by_type and (r.has_sentences or not sentences) for r in results)
         return bool(results) and all(usable)
 
-    # A system that is still training should not take the table from those that are done.
-    done = [s for s in systems if any(serves(s, split) for split in typed_splits(study))]
-    done = [system for system in done if system.state == "finished"] or done
-    shared = (split for split in typed_splits(study) if all(serves(s, split) for s in done))
-    return next(shared, None) if done else None
+    def reach(split: str) -> tuple[int, bool]:
+        # One that failed before its tests should not take the table from those that passed them.
+        served = [system for system in systems if serves(system, split)]
+        return sum(system.state != "failed" for system in served), bool(served)
+
+    best = max(typed_splits(study), key=reach)
+    return best if any(reach(best)) else None
 
 
 def gold_edits(system: System, split: str) -> dict[str, float]:
@@ -91,7 +93,7 @@ def shown_types(system: System, split: str) -> tuple[dict[str, float], str]:
     """Koyama et al.'s rule, unless the set is too small for it, and a note that says which."""
     every = gold_edits(system, split)
     frequent = {name: count for name, count in every.items() if count >= FREQUENT}
-    counted_for = f"Gold edits are counted for {system.name}."
+    counted_for = f"Gold edits are counted for the system “{system.name}”."
     if len(frequent) >= FEWEST_FREQUENT_TYPES:
         return frequent, f"Types with {FREQUENT} or more gold edits. {counted_for}"
     return every, f"All types with a gold edit, since few have {FREQUENT}. {counted_for}"

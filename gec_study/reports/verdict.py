@@ -5,7 +5,7 @@ from gec_study.reports import contrast
 from gec_study.reports.selection import duel, finished_trials, overall_score
 from gec_study.reports.text import counted, p_text, score_label
 from gec_study.study.entry import DEV
-from gec_study.study.results import IMPORTED, StudyResults, System
+from gec_study.study.results import BEA_TEST, IMPORTED, StudyResults, System
 from gec_study.study.space import show
 
 
@@ -13,7 +13,7 @@ def verdict(study: StudyResults) -> str:
     if study.kind == IMPORTED:
         return "There is no verdict: imported systems have no baseline."
     if not (pair := duel(study)):
-        unit = "trial" if study.kind == "search" else "condition"
+        unit = "trial" if study.kind == "search" else "condition to set against the baseline"
         return f"There is no verdict: no {unit} has been scored{_so_far(study)}."
     tested = bool(study.tests) and all(system.on(study.tests[0]) for system in pair)
     split = study.tests[0] if tested else DEV
@@ -23,7 +23,7 @@ def verdict(study: StudyResults) -> str:
         label = score_label(split, best.basis(split))
         clauses = [f"{subject} scores {overall_score(best, split)} {label}, but {lack}"]
     else:
-        clauses = _against_baseline(study, subject, *pair, split)
+        clauses = _against_baseline(study, subject, pair[0], best, split)
     if not tested:
         why = "the test scores are not in" if study.tests else "the study names no test set"
         clauses.append(f"{why}, so this rests on dev, which made the choice, and is optimistic")
@@ -42,6 +42,8 @@ def cautions(study: StudyResults) -> list[str]:
         said.append(f"Winners that have met the test set: {count}{names}.{more}")
     if failed := [system for system in study.systems if system.state == "failed"]:
         said.append(f"{counted(len(failed), 'run')} failed.")
+    if BEA_TEST in study.tests and not any(BEA_TEST in each.results for each in study.systems):
+        said.append("BEA-test has no scores yet: submit the runs' zips, then `gec-study attach`.")
     bases = {found[0].basis for system in study.systems for found in system.results.values()}
     if any(basis.says("synthetic") for basis in bases):
         said.append("The practice corpus is synthetic: its scores say nothing of learners' text.")

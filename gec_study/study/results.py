@@ -96,7 +96,7 @@ class System:
 
 @dataclass(frozen=True)
 class Axis:
-    """A dimension of a search. A choice has no range."""
+    """A dimension of a search. A choice has no range, unless it is among numbers."""
 
     name: str
     range: tuple[float, float] | None = None
@@ -145,5 +145,6 @@ class StudyResults:
         return [system for system in self.systems if system.role in roles]
 
     def named(self, name: str) -> System | None:
-        """One of the study's own systems, before an imported one of the same name."""
-        return next((system for system in self.systems if system.name == name), None)
+        """One of the study's own systems: an imported "baseline" must not pass for its baseline."""
+        own = (s for s in self.systems if s.role != IMPORTED or self.kind == IMPORTED)
+        return next((system for system in own if system.name == name), None)

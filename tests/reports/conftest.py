@@ -4,6 +4,7 @@ import json
 import time
 from functools import partial
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
@@ -156,8 +157,6 @@ def awkward_sections(awkward):
 @pytest.fixture(scope="session")
 def simulation():
     """What tests need to log a study of their own, or to work out what one should hold."""
-    from types import SimpleNamespace
-
     return SimpleNamespace(
         scores=simulated, Logger=Logger, runs=runs, dev=DEV, test=TEST, hostile=HOSTILE
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from gec_study import Choice, Float, Int
 from gec_study.cli.conclusion import conclude, mlflow_directions
 from gec_study.engine.home import Home
 from gec_study.engine.reading import read_study
@@ -17,6 +18,7 @@ from gec_study.reports.analyses import differences, overview
 from gec_study.reports.contents import make_section
 from gec_study.reports.files import write_files
 from gec_study.reports.verdict import verdict
+from gec_study.study.results import Axis
 
 DASHBOARDS = Path(__file__).parents[2] / "dashboards"
 
@@ -32,6 +34,30 @@ def test_a_study_concludes_in_the_terminal_and_on_its_parent_run(search, home, c
     logged = {each.path for each in client.list_artifacts(search.run_id)}
     assert {"report.html", "trials.csv", "surface.png", "per-type.png"} <= logged
     assert len(list(all_runs(client, search.experiment_id))) == runs
+    tags = client.get_experiment(search.experiment_id).tags
+    view = json.loads(json.loads(tags["mlflow.sharedViewState.scores"])["state"])
+    order = [f"{view['orderByKey']} DESC"]
+    listed = client.search_runs([search.experiment_id], view["searchFilter"], order_by=order)
+    assert "viewStateShareKey=scores" in printed
+    assert listed[0].info.run_name == "trial 2"
+    assert not [run for run in listed if run.data.tags["gec.role"] == "seed"]
+
+
+def test_dimensions_are_read_from_the_space(home, simulation):
+    space = {
+        "a": Float(1e-5, 0.1, log=True),
+        "b": Int(1, 4),
+        "c": Choice([0.2, 0.1, 0.35]),
+        "d": Choice(["1", "2"]),
+    }
+    params = {f"space.{name}": dimension for name, dimension in space.items()}
+    simulation.Logger(home, "spaces", params=params, kind="search", dimensions=list(space))
+    assert read_study("spaces", home).axes == [
+        Axis("a", (1e-5, 0.1), log=True),
+        Axis("b", (1, 4)),
+        Axis("c", (0.1, 0.35)),
+        Axis("d"),
+    ]
 
 
 def test_a_study_whose_trials_all_failed_concludes_too(home, simulation, capsys):

@@ -79,8 +79,10 @@ def test_lines_of_equal_f_are_so(mixes):
     ],
 )
 def test_other_spaces_get_the_figures_that_fit_them(search, axes, expected, monkeypatch):
+    mixes = ["Transformer", "Transformer & CNN", None, "LSTM"]
+
     def moved(number, trial):
-        values = {"mix": ["Transformer & CNN", None, "LSTM"][number % 3], "rate": 1e-4 * 3**number}
+        values = {"mix": mixes[number % 4], "rate": 1e-4 * 3**number}
         return replace(trial, point={axis.name: (trial.point | values)[axis.name] for axis in axes})
 
     trials = [moved(*each) for each in enumerate(search.having("trial"))]

@@ -46,7 +46,8 @@ def test_an_imported_system_joins_the_tables_of_studies_on_its_set(
         values.append(score(output(tmp_path / "hyp.txt", corrected), GOLD, "plain").value)
         command("import", tmp_path / "hyp.txt", "--name", "it's 5%", "--seed", seed, *options)
     study = read_study("joined", home)
-    assert [result.value for result in study.named("it's 5%").on("dev")] == values[:2]
+    assert [result.value for result in study.having("imported")[0].on("dev")] == values[:2]
+    assert study.named("it's 5%") is None  # so it can never be taken for the baseline
     for analysis in (overview.main_results, per_type.per_type_table, differences.overall):
         assert "it's 5% (imported)" in as_csv(next(analysis(study)))
     assert read_study("mixes", home).having("imported") == []
@@ -58,7 +59,10 @@ def test_an_imported_system_joins_the_tables_of_studies_on_its_set(
     with pytest.raises(GecStudyError, match="already has other scores"):
         command(*again)
     command(*again, "--replace")
-    assert read_study("joined", home).named("it's 5%").on("dev")[1].value == own.value
+    assert (
+        read_study("imported", home).named("it's 5%").on("practice-test/plain")[1].value
+        == own.value
+    )
 
 
 def test_server_scores_become_the_per_type_table(command, home, simulation, tmp_path):

@@ -11,12 +11,11 @@ from gec_study.reports.analyses import models, overview, pseudo_data
 from gec_study.reports.contents import make_section
 from gec_study.steps.analyse import Confidence
 from gec_study.steps.evaluate import read_scores
+from gec_study.steps.store import Store
 
 
 @pytest.fixture(scope="module")
 def built(home, tmp_path_factory):
-    from gec_study.steps.store import Store
-
     setup = presets.koyama("practice")
     tiny, once = Transformer(layers=1, width=16, feed_forward=16, heads=2), {"epochs": 1}
     maker = setup.back_translators["Transformer"]

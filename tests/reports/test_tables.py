@@ -4,6 +4,7 @@ from statistics import fmean, stdev
 import pytest
 
 from gec_study import results_frame
+from gec_study.cli.printing import print_table
 from gec_study.reports.analyses import corrections, differences, overview, per_type, pseudo_data
 from gec_study.reports.analyses.sweeps import sweeps
 from gec_study.reports.exhibits import Table
@@ -155,3 +156,14 @@ def test_the_frame_is_tidy_and_its_types_add_up(home, simulation):
     assert scored.loc[scored["type"] == "ADV", "f05"].isna().all()
     assert "VERB:SVA" in set(scored["type"])
     assert frame.loc[frame["run"] == "trial 5", "state"].tolist() == ["failed"]
+
+
+def test_a_table_too_wide_for_the_terminal_is_printed_set_by_set(mixes, capsys, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TERM", "xterm")
+    (table,) = overview.main_results(mixes)
+    print_table(table)
+    printed = capsys.readouterr().out
+    assert printed.count("A & B") == 2
+    assert all(text in printed for row in table.texts for text in row)

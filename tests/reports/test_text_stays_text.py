@@ -28,7 +28,7 @@ def test_the_frames_csv_disarms_formulas(awkward):
 def test_latex_and_markdown_escape_their_own_signs():
     escaped = (
         r"=a\_b 5\% \$x\$ \textless{}script\textgreater{} {[}y{]} \textbackslash{}z \& "
-        r"\textquotesingle{}q\textquotesingle{} \textbar{}"
+        r"'q' \textbar{}"
     )
     assert as_latex(TABLE).count(escaped) == 3
     assert r"& -1.50 $\pm$ 0.25 \\" in as_latex(TABLE)

@@ -82,7 +82,8 @@ def _forest(found: dict[str, Comparison], label: str) -> Figure:
     for row, comparison in enumerate(found.values()):
         clear = contrast.is_clear(comparison)
         ink = style.colour(0) if clear else style.GREY
-        plot.hlines(row, *(100 * end for end in comparison.interval), color=ink)
+        low, high = comparison.interval
+        plot.hlines(row, 100 * low, 100 * high, color=ink)
         face = ink if clear else "white"
         (dot,) = plot.plot(100 * comparison.difference, row, "o", color=ink, markerfacecolor=face)
         entries["p < 0.05 (Holm)" if clear else "p ≥ 0.05 (Holm)"] = dot

@@ -22,10 +22,7 @@ def trials(study: StudyResults) -> Iterator[Table]:
     systems = study.having("condition") + study.having("ensemble")
     for role in ("baseline", "finalist", "trial"):
         systems += sorted(study.having(role), key=lambda s: -s.mean(DEV) if s.on(DEV) else 1)
-    rows: list[Row] = [
-        {"run": each.name, **{axis.name: setting(each.point.get(axis.name)) for axis in study.axes}}
-        for each in systems
-    ]
+    rows: list[Row] = [{"run": each.name, **_settings(study, each)} for each in systems]
     notes = add_scores(rows, systems, [DEV])
     for row, system in zip(rows, systems, strict=True):
         row["state"] = system.state
@@ -50,6 +47,10 @@ def setting(value: Any) -> Cell:
     if isinstance(value, float):
         return Number(value, style=".3g")
     return value if type(value) is int or value is None else str(value)
+
+
+def _settings(study: StudyResults, system: System) -> Row:
+    return {axis.name: setting(system.point.get(axis.name)) for axis in study.axes}
 
 
 def add_scores(rows: list[Row], systems: Sequence[System], splits: Sequence[str]) -> list[str]:
@@ -102,6 +103,7 @@ def _main(
     for system in systems:
         remark = IMPORTED if system.role == IMPORTED else "winner" * (system.name == study.winner)
         rows.append({"system": f"{system.name} ({remark})" if remark else system.name})
+        rows[-1] |= _settings(study, system)
         if any(each.pseudo for each in systems) and not ensemble:
             sizes = [sum(corpus.pairs for corpus in each) for each in system.pseudo.values()]
             rows[-1]["pseudo pairs"] = Number(fmean(sizes), style=",.0f") if sizes else None

@@ -21,7 +21,7 @@ from gec_study.reports.text import score_label
 from gec_study.study.results import BEA_TEST, IMPORTED, StudyResults, System
 
 NO_SUPPORT = "A dash stands where a system had no gold edit of the type, and so has no score."
-MOST_IN_A_HEAT_MAP = 9
+SYSTEMS_TO_A_COLUMN = 7
 
 
 def per_type_table(study: StudyResults) -> Iterator[Table]:
@@ -53,8 +53,8 @@ def per_type_bars(study: StudyResults) -> Iterator[Plot]:
                 continue
             bar = plot.barh(y, score.value, height, xerr=score.deviation, color=shade)
             end = score.value + (score.deviation or 0)
-            beside = {"xytext": (2, 0), "textcoords": "offset points", "va": "center"}
-            plot.annotate(f"{score.value:.1f}", (end, y), fontsize=5.5, **beside)
+            text = f"{score.value:.1f}"
+            plot.annotate(text, (end, y), (2, 0), textcoords="offset points", va="center", size=5.5)
         entries.append((bar, system.name))
     plot.set_yticks(range(len(types)), [type_label(*each) for each in types.items()])
     plot.set(ylim=(len(types) - 0.5, -0.5), xlim=(0, max(1.15 * plot.get_xlim()[1], 10)))
@@ -78,7 +78,7 @@ def per_type_heat_map(study: StudyResults) -> Iterator[Plot]:
     gains = scores - scores[:, :1]
     reach = max(float(np.abs(np.nan_to_num(gains)).max()), 1.0)
     figure, plot = style.new_figure(2.1 + 0.17 * len(types))
-    figure.set_figwidth(style.COLUMN_INCHES + 0.3 * max(0, len(systems) - MOST_IN_A_HEAT_MAP + 2))
+    figure.set_figwidth(style.COLUMN_INCHES + 0.3 * max(0, len(systems) - SYSTEMS_TO_A_COLUMN))
     shades = colormaps["PuOr"].with_extremes(bad="white")
     image = plot.imshow(gains, shades, vmin=-reach, vmax=reach, aspect="auto")
     for (row, column), score in np.ndenumerate(scores):

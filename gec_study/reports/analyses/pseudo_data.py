@@ -38,10 +38,13 @@ def edit_pairs(study: StudyResults) -> Iterator[Table]:
         for (corpus,), each in zip(system.pseudo.values(), counted, strict=True):
             samples.add(f"{each[OVERALL].sentences:,} of {corpus.pairs:,}")
         alike = system.on(earlier) and system.basis(earlier) == system.basis(split)
+        # The plain annotator's M, R and U say nothing of the server's DET, and zero would.
+        typed_alike = any(name in each for name in types for each in counted)
         for name, row in rows.items():
             for column in ("tokens", "types"):
                 counts = [getattr(each[name], column) if name in each else 0 for each in counted]
-                row[system.name, column] = Number(fmean(counts), style=",.0f")
+                known = name == OVERALL or typed_alike
+                row[system.name, column] = Number(fmean(counts), style=",.0f") if known else None
             row[system.name, "with FT"] = _score(system, split, name)
             row[system.name, "without FT"] = _score(system, earlier, name) if alike else None
     if samples:
@@ -78,6 +81,9 @@ def combinations(study: StudyResults) -> Iterator[Table]:
         ):
             if all(rival in systems for rival in rivals):
                 three = [systems[each] for each in (*rivals, name)]
+                sizes = {sum(c.pairs for c in seed) for s in three for seed in s.pseudo.values()}
+                if rivals is doubled and len(sizes) > 1:
+                    note = f"Their pseudo data differs in size: {min(sizes):,} to {max(sizes):,}."
                 yield _placed(study, f"combination-{number}-{kind}", three, split, note)
 
 

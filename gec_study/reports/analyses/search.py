@@ -64,8 +64,9 @@ def history(study: StudyResults) -> Iterator[Plot]:
     entries = [(dots, "trial"), (best, "best so far"), *draw_baselines(plot, study, trials)]
     if failed := [int(t.name.split()[-1]) for t in study.having("trial") if t.state == "failed"]:
         # On the axis, where it cannot be read as a score.
-        at_edge = {"transform": plot.get_xaxis_transform(), "clip_on": False}
-        entries.append((*plot.plot(failed, [0] * len(failed), "kx", **at_edge), "failed, no score"))
+        edge = plot.get_xaxis_transform()
+        (crosses,) = plot.plot(failed, [0] * len(failed), "kx", transform=edge, clip_on=False)
+        entries.append((crosses, "failed, no score"))
     plot.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     plot.set(xlabel="trial", ylabel=style.wrapped(score_label(DEV, trials[0].basis(DEV)), 28))
     style.legend_below(figure, entries)

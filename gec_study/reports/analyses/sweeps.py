@@ -19,6 +19,7 @@ from gec_study.study.results import Axis, StudyResults, System
 from gec_study.study.space import show
 
 FEWEST_IN_A_SWEEP = 3
+CHARACTERS_ACROSS = 36
 SPREAD = "Bands and bars are one standard deviation over seeds."
 
 
@@ -89,10 +90,10 @@ def _figure(
     if not axis.range:
         choices = list(dict.fromkeys(x))
         x = [choices.index(value) for value in x]
-        crowded = len(choices) > 4
-        labels = [
-            style.wrapped(each, 14 if crowded else 40 // len(choices) + 1) for each in choices
-        ]
+        labels = [style.wrapped(each, 14, 3) for each in choices]
+        widest = max(len(line) for label in labels for line in label.split("\n"))
+        crowded = (widest + 1) * len(choices) > CHARACTERS_ACROSS
+        figure.set_figheight(figure.get_figheight() + 0.06 * widest * crowded)
         plot.set_xticks(range(len(choices)), labels, rotation=90 * crowded)
         plot.set_xlim(-0.5, len(choices) - 0.5)
     scores = [points(result.value for result in trial.on(DEV)) for trial in trials]
