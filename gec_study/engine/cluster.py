@@ -1,5 +1,6 @@
 """Where trials run: a Ray of our own on loopback, or the user's cluster."""
 
+import logging
 import os
 import signal
 import socket
@@ -119,7 +120,7 @@ def _join(address: str) -> None:
     import ray
 
     try:
-        ray.init(address, logging_level="ERROR", log_to_driver=False)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise GecStudyError(
             f"No Ray cluster answers at {address}: {error} Start it, or correct --address."
@@ -156,6 +157,6 @@ def _start_embedded(capacity: dict[str, int]) -> None:
         num_gpus=capacity["GPU"],
         # Only steps' settings pass through Ray. Their results are files.
         object_store_memory=100 * 2**20,
-        logging_level="ERROR",
+        logging_level=logging.ERROR,
         log_to_driver=False,
     )

@@ -67,7 +67,7 @@ def load(folder: Path, device: torch.device) -> tuple[Seq2Seq, Subwords]:
     return network.to(device).eval(), subwords
 
 
-def _architectures(base: type[Architecture]) -> dict[str, type[Architecture]]:
+def _architectures(base: type) -> dict[str, type]:
     found = {base.__name__: base}
     for kind in base.__subclasses__():
         found |= _architectures(kind)
