@@ -1,0 +1,34 @@
+"""A home that the first release wrote must open and continue in every later one."""
+
+import runpy
+import tarfile
+from pathlib import Path
+
+from gec_study import results_frame
+from gec_study.cli.study_file import adjusted
+from gec_study.engine.home import Home
+
+HERE = Path(__file__).parent
+
+
+def test_it_opens_whole_and_continues(run, tmp_path):
+    with tarfile.open(HERE / "format-1-home.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    home = Home.at(tmp_path / "home")
+    define = runpy.run_path(str(HERE / "format_1_study.py"))["define"]
+    search, fixed = adjusted(define("practice"), "practice")
+    stored = set(home.store.root.iterdir())
+
+    assert set(results_frame(fixed.name, home=home.root)["run"]) == {"none", "CNN"}
+    found = run(fixed, home)
+    assert len(found.runs) == 6
+    artifacts = found.client.list_artifacts(found.runs["CNN"].info.run_id, "checkpoint")
+    assert "checkpoint/model.safetensors" in [file.path for file in artifacts]
+    assert set(run(search, home).runs) == {"study", "baseline", "trial 0"}
+    assert set(home.store.root.iterdir()) == stored
+
+    # A new trial, and a stored checkpoint on a new test set.
+    tests = [*search.tests, search.tests[0].sample(2)]
+    more = run(search.but(trials=2, tests=tests), home)
+    assert more.runs["trial 1"].info.status == "FINISHED"
+    assert sum(key.endswith("/f05") for key in more.runs["baseline"].data.metrics) == 3
