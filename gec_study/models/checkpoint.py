@@ -56,7 +56,7 @@ def load(folder: Path, device: torch.device) -> tuple[Seq2Seq, Subwords]:
             f"{folder} is a checkpoint of format {config['format']}, and this release reads "
             f"format {FORMAT}. Upgrade gec-study."
         )
-    shape = _architectures(Architecture).get(config["architecture"])
+    shape = _descendants(Architecture).get(config["architecture"])
     if shape is None:
         raise GecStudyError(
             f"{folder} holds a {config['architecture']} model. Import the code that defines it."
@@ -67,8 +67,9 @@ def load(folder: Path, device: torch.device) -> tuple[Seq2Seq, Subwords]:
     return network.to(device).eval(), subwords
 
 
-def _architectures(base: type) -> dict[str, type]:
-    found = {base.__name__: base}
-    for kind in base.__subclasses__():
-        found |= _architectures(kind)
+def _descendants(base: type) -> dict[str, type]:
+    children: list[type] = base.__subclasses__()
+    found = {child.__name__: child for child in children}
+    for child in children:
+        found |= _descendants(child)
     return found
