@@ -33,7 +33,8 @@ def surface(study: StudyResults) -> Iterator[Plot]:
     if len(study.axes) > 2:
         notes.append("The other dimensions vary too, so nothing is drawn between the trials.")
     elif triangles := _triangles(x, y, axes):
-        plot.tripcolor(triangles, scores, shading="gouraud", norm=norm, rasterized=True)
+        # Not Gouraud shading: it blends colours, and so makes some that the scale does not have.
+        plot.tricontourf(triangles, scores, np.linspace(*norm.inverse([0, 1]), 25), norm=norm)
         notes.append("Only the dots were measured; the shading is interpolated between them.")
     size = 28 if len(trials) < 60 else 7
     dots = plot.scatter(x, y, size, scores, norm=norm, edgecolors="black", linewidths=size / 50)
