@@ -28,13 +28,14 @@ def surface(study: StudyResults) -> Iterator[Plot]:
         return
     x, y = (np.array([trial.point[axis.name] for trial in trials], float) for axis in axes)
     scores = np.array([100 * trial.mean(DEV) for trial in trials])
-    norm = Normalize(scores.min() - 0.01, scores.max() + 0.01)
+    levels = np.linspace(scores.min() - 0.01, scores.max() + 0.01, 25)
+    norm = Normalize(levels[0], levels[-1])
     figure, plot = style.new_figure(2.5)
     if len(study.axes) > 2:
         notes.append("The other dimensions vary too, so nothing is drawn between the trials.")
     elif triangles := _triangles(x, y, axes):
         # Not Gouraud shading: it blends colours, and so makes some that the scale does not have.
-        plot.tricontourf(triangles, scores, np.linspace(*norm.inverse([0, 1]), 25), norm=norm)
+        plot.tricontourf(triangles, scores, levels, norm=norm)
         notes.append("Only the dots were measured; the shading is interpolated between them.")
     size = 28 if len(trials) < 60 else 7
     dots = plot.scatter(x, y, size, scores, norm=norm, edgecolors="black", linewidths=size / 50)
