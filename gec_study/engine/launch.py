@@ -54,8 +54,7 @@ def run_study(
     with _only_driver(study, home):
         agenda = _prepare(study, home, listener)
         complete = _work_through(agenda, study, home, cluster, listener, deadline)
-    failed = [entry for entry in agenda.entries.values() if entry.state == "failed"]
-    return Ending(complete, _fatal(agenda, failed))
+    return Ending(complete, _fatal(agenda))
 
 
 def _prepare(study: Study | Comparison, home: Home, listener: "Listener") -> Agenda:
@@ -108,14 +107,14 @@ def _work_through(
         raise
     finally:
         listener.working({})
-    failed = [entry for entry in agenda.entries.values() if entry.state == "failed"]
-    status = "FAILED" if _fatal(agenda, failed) else "FINISHED"
+    status = "FAILED" if _fatal(agenda) else "FINISHED"
     courier.send(study_record(study, status, agenda.outcome()))
     courier.close("KILLED", PATIENCE_WITH_MLFLOW)
     return True
 
 
-def _fatal(agenda: Agenda, failed: list[Entry]) -> list[Entry]:
+def _fatal(agenda: Agenda) -> list[Entry]:
+    failed = [entry for entry in agenda.entries.values() if entry.state == "failed"]
     trials = [entry for entry in agenda.entries.values() if entry.role == "trial"]
     all_lost = all(entry.state == "failed" for entry in trials)
     return [entry for entry in failed if entry.role != "trial" or all_lost]
