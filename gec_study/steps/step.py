@@ -20,12 +20,18 @@ Facts = dict[str, Any]
 
 @dataclass(frozen=True)
 class Work:
-    """Where and on what a step is built. None of this enters its key."""
+    """Where and on what a step is built. None of this enters its key.
+
+    A training spreads over `processes`, one for each GPU. It calls `after_epoch` with the epoch
+    and its dev loss once that epoch is saved; an error raised there stops it, ready to resume.
+    """
 
     folder: Path
     path: Callable[["Step"], Path]
     device: str
     save_every: float
+    processes: int = 1
+    after_epoch: Callable[[int, float], None] | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import json
 import shutil
 import socket
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,14 +33,24 @@ class Store:
     def manifest(self, step: Step) -> Facts:
         return json.loads((self.path(step) / MANIFEST).read_text(encoding="utf-8"))
 
-    def build(self, step: Step, device: str = "cpu", save_every: float = 120) -> Path:
+    def build(
+        self,
+        step: Step,
+        device: str = "cpu",
+        save_every: float = 120,
+        *,
+        processes: int = 1,
+        after_epoch: Callable[[int, float], None] | None = None,
+    ) -> Path:
         """Build what is missing of the step and its dependencies. A failure is never kept."""
         if not self.has(step):
             for dependency in step.dependencies():
-                self.build(dependency, device, save_every)
+                self.build(dependency, device, save_every, processes=processes)
             with locked(self.root / "locks" / step.key):
                 if not self.has(step):
-                    self._make(step, Work(self.partial_path(step), self.path, device, save_every))
+                    folder = self.partial_path(step)
+                    work = Work(folder, self.path, device, save_every, processes, after_epoch)
+                    self._make(step, work)
         return self.path(step)
 
     def _make(self, step: Step, work: Work) -> None:

@@ -133,7 +133,7 @@ class Train(Step):
             folder=work.folder,
             device=device,
         )
-        facts = trainer.run(work.save_every)
+        facts = trainer.run(work.save_every, work.after_epoch)
         note = (
             f"Training skips {facts['too_long']} pairs of more than {self.recipe.max_length} "
             "pieces, the recipe's max_length."

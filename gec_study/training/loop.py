@@ -3,6 +3,7 @@
 import math
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,9 @@ class Trainer:
         self.state = TrainingState(network, optimizer, scaler, device)
         self._begin_window()
 
-    def run(self, save_every: float) -> dict[str, Any]:
+    def run(
+        self, save_every: float, after_epoch: Callable[[int, float], None] | None = None
+    ) -> dict[str, Any]:
         """Train to the end, saving after each epoch and about every `save_every` seconds."""
         self.state.restore(self.folder)
         progress = self.state.progress
@@ -85,6 +88,8 @@ class Trainer:
                     if last or time.monotonic() - saved >= save_every:
                         self.state.save(self.folder)
                         saved = time.monotonic()
+                    if last and after_epoch:
+                        after_epoch(epoch + 1, values["dev/loss"])
                     self._begin_window()
         too_long = len(self.batches.pairs) - self.batches.kept
         return asdict(progress) | {"pairs": self.batches.kept, "too_long": too_long}
