@@ -2,7 +2,7 @@ BIN := .venv/bin
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 PYTHON ?= python3
 
-.PHONY: setup demo test lint gpu-check
+.PHONY: setup demo test test-cluster lint bench gpu-check
 
 setup: .venv/.installed
 
@@ -10,12 +10,19 @@ demo: setup
 	$(BIN)/gec-study demo
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not cluster'
+
+# Needs root, openssh-server, rsync, iproute2 and PostgreSQL.
+test-cluster: setup
+	$(BIN)/pytest -m cluster
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: setup
+	$(BIN)/python -m benchmarks $(if $(JSON),--json $(JSON)) $(if $(DEVICE),--device $(DEVICE)) $(ROWS)
 
 # Needs no set-up: any Python with torch, numpy, sentencepiece and safetensors will do.
 gpu-check:
