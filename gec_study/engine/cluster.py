@@ -8,9 +8,15 @@ import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gec_study.errors import GecStudyError
 from gec_study.settings import Settings
+
+if TYPE_CHECKING:
+    from gec_study.engine.home import Home
+    from gec_study.engine.watcher import Listener
+    from gec_study.steps.step import Step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +55,11 @@ class Cluster:
         return "cuda" if self.gpus and self._asked.device != "cpu" else "cpu"
 
     @property
+    def processes(self) -> int:
+        """How many a training spreads over: one for each of a trial's GPUs."""
+        return max(1, int(self.gpus))
+
+    @property
     def slots(self) -> int:
         """How many trials fit at once."""
         by_cpu = self._capacity("CPU") // self.cpus
@@ -66,6 +77,9 @@ class Cluster:
             raise GecStudyError(
                 f"{where} has {self._capacity('CPU'):g} CPUs. Lower --cpus-per-trial."
             )
+
+    def check_nodes(self, home: "Home", steps: list["Step"], listener: "Listener") -> None:
+        """Refuse a node that could not build `steps` in `home`. Our own Ray has no other node."""
 
     def start(self) -> None:
         if not self._started:
