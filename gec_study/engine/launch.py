@@ -52,14 +52,17 @@ def run_study(
     cluster.check()
     home.open()
     with _only_driver(study, home):
-        agenda = _prepare(study, home, listener)
+        agenda = _prepare(study, home, cluster, listener)
         complete = _work_through(agenda, study, home, cluster, listener, deadline)
     return Ending(complete, _fatal(agenda))
 
 
-def _prepare(study: Study | Comparison, home: Home, listener: "Listener") -> Agenda:
+def _prepare(
+    study: Study | Comparison, home: Home, cluster: Cluster, listener: "Listener"
+) -> Agenda:
     samples = preflight.sample_entries(study)
     steps = preflight.steps_with_tests(study, samples)
+    cluster.check_nodes(home, steps, listener)
     for overlap in preflight.overlaps(steps):
         listener.warn(overlap)
     for step in preflight.preparation(steps):

@@ -54,7 +54,8 @@ class Scheduler:
         if len(self.running) >= self.cluster.slots or (job := self._ready_job()) is None:
             return None
         self.running[trial_id] = job
-        return Order(job.own, self.agenda.store, self.cluster.device, self.cluster.cpus)
+        cluster = self.cluster
+        return Order(job.own, self.agenda.store, cluster.device, cluster.cpus, cluster.processes)
 
     def finish(self, trial_id: str, failure: str) -> None:
         job = self.running.pop(trial_id)

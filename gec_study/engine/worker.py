@@ -17,6 +17,7 @@ class Order:
     store: Store = field(repr=False)
     device: str
     threads: int
+    processes: int = 1
 
 
 def carry_out(order: Order) -> dict[str, Any]:
@@ -27,7 +28,7 @@ def carry_out(order: Order) -> dict[str, Any]:
 
             torch.set_num_threads(order.threads)
         for step in order.steps:
-            order.store.build(step, order.device)
+            order.store.build(step, order.device, processes=order.processes)
     except GecStudyError as error:
         return {"failure": str(error)}
     except Exception as error:
