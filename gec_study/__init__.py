@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gec_study.cli.study_file import main as main
     from gec_study.corpora.dataset import Dataset as Dataset
+    from gec_study.engine.correct import correct as correct
     from gec_study.errors import GecStudyError as GecStudyError
     from gec_study.models.architectures import CNN as CNN
     from gec_study.models.architectures import LSTM as LSTM
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "cli.study_file": ["main"],
     "corpora.dataset": ["Dataset"],
+    "engine.correct": ["correct"],
     "errors": ["GecStudyError"],
     "models.architectures": ["CNN", "LSTM", "Transformer"],
     "reports.frame": ["results_frame"],

@@ -6,7 +6,10 @@ from pathlib import Path
 import gec_study
 
 PACKAGE = Path(gec_study.__file__).parent
-LAYERS = "cli reports engine study steps decoding training models scoring corpora".split()  # noqa: SIM905
+LAYERS = [
+    *("cli", "reports", "engine", "study", "correcting"),
+    *("steps", "decoding", "training", "models", "scoring", "corpora"),
+]
 
 
 def imported_layers(path):

@@ -2,7 +2,7 @@
 
 import typer
 
-from gec_study.cli import compare, data, demo, outside, report, score
+from gec_study.cli import compare, correct, data, demo, export, outside, report, score
 from gec_study.cli.terminal import plain_messages
 
 app = typer.Typer(
@@ -19,6 +19,9 @@ app.command()(compare.compare)
 app.command()(report.report)
 app.command("import")(outside.import_)
 app.command()(outside.attach)
+app.command()(correct.correct)
+app.command()(export.export)
+app.command()(export.register)
 app.add_typer(data.app, name="data")
 
 

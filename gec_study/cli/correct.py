@@ -1,0 +1,107 @@
+"""`gec-study correct`."""
+
+import codecs
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from functools import partial
+from io import BufferedIOBase
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, cast
+
+from typer import Argument, Option
+
+from gec_study.cli.report import HomeFolder
+from gec_study.errors import GecStudyError
+
+if TYPE_CHECKING:
+    from gec_study.correcting.correction import Correction, TextEdit
+
+ModelName = Annotated[
+    str,
+    Argument(help="A study (its winner), STUDY/RUN, an MLflow run or model address, or a folder."),
+]
+# Some 150 sentences: enough to fill a batch, and few enough that the first soon appear.
+BLOCK_BYTES = 16_384
+
+
+def correct(
+    model: ModelName,
+    file: Annotated[Path | None, Argument(help="UTF-8 text. By default, standard input.")] = None,
+    home: HomeFolder = None,
+    diff: Annotated[bool, Option("--diff", help="Mark each edit as [-old-]{+new+}.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="List the edits, with character offsets and types.")
+    ] = False,
+    tokenized: Annotated[
+        bool, Option("--tokenized", help="The text is tokenised, one sentence a line.")
+    ] = False,
+    beam: Annotated[
+        int | None, Option(min=1, help="1 is greedy search. By default, as in the study.")
+    ] = None,
+    language: Annotated[str | None, Option(help="Whose rules cut words, such as en or de.")] = None,
+    device: Annotated[Literal["auto", "cpu", "cuda"], Option()] = "auto",
+) -> None:
+    """Correct a text. It keeps its own spacing, and changes only where there is an edit."""
+    from gec_study.cli.text_progress import with_progress
+    from gec_study.engine.correct import opened_model
+    from gec_study.reports.text import one_line
+
+    if diff and as_json:
+        raise GecStudyError("Give --diff or --json, not both.")
+    if piped := file is None or str(file) == "-":
+        file = None
+    elif not file.exists() or file.is_dir():
+        problem = "is a folder, not a file" if file.is_dir() else "does not exist"
+        raise GecStudyError(f"{file} {problem}. Check the path.")
+    with (
+        file.open("rb") if file else nullcontext(sys.stdin.buffer) as source,
+        opened_model(model, home, beam=beam, language=language) as (found, which),
+    ):
+        corrector = found.corrector(found.load(device), tokenized=tokenized, typed=as_json)
+        typing = " Type the text, and end it with Ctrl-D." if piped and source.isatty() else ""
+        print(one_line(f"Correcting with {which}.{typing}"), file=sys.stderr)
+        blocks = _blocks(cast(BufferedIOBase, source), str(file or "Standard input"))
+        corrections = with_progress(corrector.stream(blocks), file.stat().st_size if file else 0)
+        for text in _as_json(corrections) if as_json else _as_text(corrections, diff):
+            sys.stdout.buffer.write(text.encode())
+            sys.stdout.buffer.flush()
+
+
+def _blocks(source: BufferedIOBase, name: str) -> Iterator[str]:
+    """What has arrived so far, so that a pipe gets its answer without closing."""
+    refusal = GecStudyError(f"{name} is not UTF-8 text. Save it as plain UTF-8.")
+    try:
+        for block in codecs.iterdecode(iter(partial(source.read1, BLOCK_BYTES), b""), "utf-8"):
+            if "\0" in block:
+                raise refusal
+            yield block
+    except UnicodeError:
+        raise refusal from None
+
+
+def _as_text(corrections: Iterable["Correction"], diff: bool) -> Iterator[str]:
+    from gec_study.correcting.correction import marked
+
+    return (marked(each, _both_sides) if diff else each.text for each in corrections)
+
+
+def _both_sides(edit: "TextEdit") -> str:
+    old, new = f"[-{edit.original}-]", f"{{+{edit.correction}+}}"
+    if sys.stdout.isatty():
+        old, new = f"\x1b[31m{old}\x1b[0m", f"\x1b[32m{new}\x1b[0m"
+    return old * bool(edit.original) + new * bool(edit.correction)
+
+
+def _as_json(corrections: Iterable["Correction"]) -> Iterator[str]:
+    """One array with an edit on each line. Offsets count from the start of the whole input."""
+    offset, before = 0, "[\n"
+    for correction in corrections:
+        for edit in correction.edits:
+            placed = replace(edit, start=offset + edit.start, end=offset + edit.end)
+            yield before + json.dumps(asdict(placed), ensure_ascii=False)
+            before = ",\n"
+        offset += len(correction.source)
+    yield "\n]\n" if before == ",\n" else "[]\n"

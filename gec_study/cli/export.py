@@ -1,0 +1,70 @@
+"""`gec-study export` and `gec-study register`: a model for use elsewhere."""
+
+import shutil
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gec_study.cli.correct import ModelName
+from gec_study.cli.report import HomeFolder
+from gec_study.errors import GecStudyError
+
+
+def export(
+    model: ModelName,
+    folder: Annotated[Path, Argument(help="A new or empty folder.")],
+    home: HomeFolder = None,
+    as_mlflow: Annotated[
+        bool, Option("--mlflow", help="Write an MLflow model, which any corrector can be.")
+    ] = False,
+) -> None:
+    """Write a fine-tuned T5 or BART as a folder that transformers loads, or an MLflow model."""
+    from gec_study.cli.printing import say
+    from gec_study.durable import commit
+    from gec_study.engine.correct import opened_model
+
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise GecStudyError(f"{folder} exists already. Give a new or an empty folder.")
+    with opened_model(model, home) as (found, which):
+        if not as_mlflow and (len(found.checkpoints) > 1 or not found.is_pretrained):
+            raise GecStudyError(
+                f"transformers can load one fine-tuned T5 or BART, and {which} is none. "
+                "Pass --mlflow to write it as an MLflow model."
+            )
+        folder = folder.resolve()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
+            unfinished = Path(scratch, "model")
+            if as_mlflow:
+                from gec_study.engine.model_folder import write_without_weights
+
+                for checkpoint, place in write_without_weights(found, unfinished).items():
+                    shutil.copytree(checkpoint, unfinished / place, copy_function=shutil.copyfile)
+            else:
+                import_module("gec_study.models.pretrained.export").export(
+                    found.checkpoints[0], unfinished
+                )
+            commit(unfinished, folder)
+    say(f"Wrote {which} to {folder}.")
+
+
+def register(
+    model: Annotated[str, Argument(help="A study (its winner), STUDY/RUN or an MLflow run.")],
+    name: Annotated[str, Argument(help="Its name in MLflow's model registry.")],
+    home: HomeFolder = None,
+) -> None:
+    """Give a study's winner, or any run's model, a name and a version in MLflow's registry."""
+    if not name.strip() or set(name) & set("/:@"):
+        raise GecStudyError(f"{name!r} cannot be part of an address. Give a name without / : or @.")
+    from gec_study.cli.printing import say
+    from gec_study.engine import logged_models
+    from gec_study.engine.home import Home
+    from gec_study.engine.model_names import find_tracked
+
+    place = Home.at(home)
+    tracked = find_tracked(model, place)
+    address = logged_models.register(logged_models.log_model(tracked, place), name, place)
+    say(f"Registered {tracked} as {address}")

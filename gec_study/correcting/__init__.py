@@ -1,0 +1,1 @@
+"""Puts a trained model to work on ordinary text."""
