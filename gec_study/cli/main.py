@@ -2,7 +2,7 @@
 
 import typer
 
-from gec_study.cli import compare, correct, data, demo, export, outside, report, score
+from gec_study.cli import compare, correct, data, demo, export, housekeeping, outside, report, score
 from gec_study.cli.terminal import plain_messages
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ app.command()(outside.attach)
 app.command()(correct.correct)
 app.command()(export.export)
 app.command()(export.register)
+app.command()(housekeeping.status)
+app.command()(housekeeping.clean)
 app.add_typer(data.app, name="data")
 
 
