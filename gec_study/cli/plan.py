@@ -1,9 +1,11 @@
-"""`--plan`: the steps that a study would build, and which are cached. It writes nothing."""
+"""`--plan`: a study's steps, which are cached, and how long the rest will take."""
 
 from collections import Counter
 
+from gec_study.cli.estimate import estimate
 from gec_study.engine import preflight
 from gec_study.engine.home import Home
+from gec_study.engine.outlook import work_ahead
 from gec_study.steps.back_translate import BackTranslate, Shard
 from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.train import Train
@@ -12,12 +14,13 @@ from gec_study.study.space import Point, show
 from gec_study.study.study import Comparison, Study
 
 
-def show_plan(study: Study | Comparison, home: Home) -> None:
+def show_plan(study: Study | Comparison, home: Home, device: str = "auto") -> None:
     samples = preflight.sample_entries(study)
-    entries, remarks = _search_entries(study, home) if isinstance(study, Study) else (samples, [])
+    entries, unchosen = _search_entries(study, home) if isinstance(study, Study) else (samples, 0)
+    remarks = _remarks(study, unchosen) if isinstance(study, Study) else []
     print(f"Plan of {study.name} in {home.root}, seeds {study.seed_list}")
     listed: dict[str, Step] = {}
-    for entry in entries:
+    for entry in entries or _example(study):
         print(f"\n{entry.name}" + (f" ({show(entry.params)})" if entry.role == "trial" else ""))
         wanted = (step for run in entry.runs.values() for step in run.steps.values())
         for step in upstream_first(wanted):
@@ -30,22 +33,35 @@ def show_plan(study: Study | Comparison, home: Home) -> None:
         f"\n{len(listed)} steps: {cached} cached, {len(listed) - cached} to build. Among them "
         f"{models[True]} back-translation models and {models[False]} trainings of a corrector."
     )
+    remarks += estimate(work_ahead(study, entries, unchosen, home.store), home.store, device)
     for line in [*remarks, *preflight.missing_data(preflight.steps_with_tests(study, samples))]:
         print(line)
 
 
-def _search_entries(study: Study, home: Home) -> tuple[list[Entry], list[str]]:
-    points = _tried_points(study, home)
+def _search_entries(study: Study, home: Home) -> tuple[list[Entry], int]:
+    """Its trials that are known and not lost, with their baselines, and how many are unknown."""
+    tried = _tried_points(study, home)
+    points = [point for point, _ in tried]
     untried = [point for point in study.fixed_points() if point not in points]
-    points += untried[: max(0, study.budget - len(points))]
+    tried += [(point, False) for point in untried[: max(0, study.budget - len(points))]]
     entries: dict[str, Entry] = {}
-    named = {f"trial {number}": point for number, point in enumerate(points)}
-    for name, point in (named or {"a trial such as this": study.corners()[0]}).items():
-        for entry in filter(None, [study.baseline_entry(point), study.trial_entry(name, point)]):
+    for number, (point, lost) in enumerate(tried):
+        for entry in [] if lost else _entries_at(study, f"trial {number}", point):
             entries.setdefault(entry.name, entry)
-    remarks = []
-    if (unknown := study.budget - len(points)) > 0:
-        remarks.append(f"Optuna has yet to choose {unknown} trials.")
+    return list(entries.values()), max(0, study.budget - len(tried))
+
+
+def _entries_at(study: Study, name: str, point: Point) -> list[Entry]:
+    return list(filter(None, [study.baseline_entry(point), study.trial_entry(name, point)]))
+
+
+def _example(study: Study | Comparison) -> list[Entry]:
+    assert isinstance(study, Study)
+    return _entries_at(study, "a trial such as this", study.corners()[0])
+
+
+def _remarks(study: Study, unchosen: int) -> list[str]:
+    remarks = [f"Optuna has yet to choose {unchosen} trials."] if unchosen else []
     if study.finalists:
         remarks.append(
             f"The best {study.finalists} and the baseline are then trained on "
@@ -54,10 +70,11 @@ def _search_entries(study: Study, home: Home) -> tuple[list[Entry], list[str]]:
     if study.tests:
         tests = ", ".join(test.name for test in study.tests)
         remarks.append(f"Only the winner and its baseline meet {tests}.")
-    return list(entries.values()), remarks
+    return remarks
 
 
-def _tried_points(study: Study, home: Home) -> list[Point]:
+def _tried_points(study: Study, home: Home) -> list[tuple[Point, bool]]:
+    """Each with whether its trial failed or was pruned, and so will not go on."""
     from gec_study.engine.definition import Definition
 
     if not (definition := Definition(home.study_folder(study.name))).exists:
@@ -66,7 +83,7 @@ def _tried_points(study: Study, home: Home) -> list[Point]:
     from gec_study.engine.search import Search
 
     search = Search(study, home)
-    return [search.point(trial) for trial in search.trials]
+    return [(search.point(t), t.state.name in ("FAIL", "PRUNED")) for t in search.trials]
 
 
 def _state(step: Step, home: Home) -> str:
