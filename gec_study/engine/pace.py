@@ -41,6 +41,11 @@ def _measure(settings: Facts, facts: Facts) -> tuple[str, float]:
         size = likeness.pop("shard_size")
         left = likeness["clean"].pop("sentences") - settings["index"] * size
         amount = facts.get("pairs") or min(size, left)
+    elif settings["kind"] == "Decode" and isinstance(members := likeness["model"], list):
+        if all(member == members[0] for member in members):
+            likeness["model"], amount = members[0], len(members)
+    elif settings["kind"] == "Score":
+        likeness["output"] = likeness["output"]["data"]
     return json.dumps(likeness, sort_keys=True), amount
 
 
