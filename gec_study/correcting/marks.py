@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gec_study.correcting.cutting import Token
 
 _QUOTES = {'"': "“”", "'": "‘’"}
-_CLINGS_LEFT = re.compile(r"[.,;:!?%…)\]}]+|n't|'(?:s|m|d|ll|re|ve)", re.IGNORECASE)
+_CLINGS_LEFT = re.compile(r"(?:[\"']*[.,;:!?%…)\]}])+[\"']*|n't|'(?:s|m|d|ll|re|ve)", re.IGNORECASE)
 _CLINGS_RIGHT = re.compile(r"[(\[{$£€¿¡]+")
 
 

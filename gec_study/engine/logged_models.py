@@ -11,8 +11,7 @@ from mlflow.exceptions import MlflowException
 from gec_study.engine.archive import existing_store
 from gec_study.engine.home import Home
 from gec_study.engine.model_folder import write_without_weights
-from gec_study.engine.tracked_models import TrackedModel
-from gec_study.errors import GecStudyError
+from gec_study.engine.tracked_models import NoModel, TrackedModel
 from gec_study.steps.locks import locked
 from gec_study.study.results import StudyResults
 
@@ -22,10 +21,9 @@ NAME = "corrector"
 def log_winner(study: StudyResults, home: Home) -> str | None:
     """The address of the winner's model, or None if the study has no finished model."""
     try:
-        winner = TrackedModel.winner_of(study)
-    except GecStudyError:
+        return log_model(TrackedModel.winner_of(study), home).model_uri
+    except NoModel:
         return None
-    return log_model(winner, home).model_uri
 
 
 def log_model(tracked: TrackedModel, home: Home) -> LoggedModel:
@@ -33,13 +31,12 @@ def log_model(tracked: TrackedModel, home: Home) -> LoggedModel:
     alone = locked(home.root / "models.lock") if home.exists else nullcontext()
     with existing_store(home) as client, alone:
         run = client.get_run(tracked.result.run_id)
-        logged = _model_of(run, client) or client.create_logged_model(
-            run.info.experiment_id, NAME, run.info.run_id
-        )
-        if logged.status == "READY":
+        if (logged := _model_of(run, client)) and logged.status == "READY":
             return logged
         with TemporaryDirectory() as scratch:
             model, folder = tracked.fetch(client, home, Path(scratch)), Path(scratch, NAME)
+            if logged is None:
+                logged = client.create_logged_model(run.info.experiment_id, NAME, run.info.run_id)
             identity = {"run_id": run.info.run_id, "model_id": logged.model_id}
             places = write_without_weights(model, folder, **identity)
             client.log_model_artifacts(logged.model_id, str(folder))

@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 
 from gec_study.correcting.model import Model
 from gec_study.engine.archive import existing_store
@@ -24,7 +25,14 @@ def find_model(name: str, home: Home, scratch: Path) -> tuple[Model, str]:
     """The model, and words that say which it is. A server's files are copied into `scratch`."""
     if name.startswith("models:/"):
         with existing_store(home) as client:
-            uri = _artifacts_of(name.removeprefix("models:/").rstrip("/"), client)
+            try:
+                uri = _artifacts_of(name.removeprefix("models:/").rstrip("/"), client)
+            except MlflowException as error:
+                if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+                    raise
+                raise GecStudyError(
+                    f"MLflow has no model {name}. `gec-study register` gives a model a name."
+                ) from None
             return Model.in_folder(local_folder(uri, client, scratch)), name
     tracked = find_tracked(name, home)
     with existing_store(home) as client:

@@ -10,6 +10,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from gec_study.correcting.model import Model
+from gec_study.engine.courier import without_passwords
 from gec_study.engine.home import Home
 from gec_study.engine.read_runs import own_tags
 from gec_study.engine.stored_steps import StoredSteps
@@ -17,6 +18,10 @@ from gec_study.errors import GecStudyError
 from gec_study.steps.train import CHECKPOINT
 from gec_study.study.entry import DEV
 from gec_study.study.results import IMPORTED, Result, StudyResults, System
+
+
+class NoModel(GecStudyError):
+    """Unlike an outage, it will not pass."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class TrackedModel:
         ]
         if not rivals:
             unit = "trial" if study.kind == "search" else "condition"
-            raise GecStudyError(
+            raise NoModel(
                 f"{study.name} has no finished {unit}, and so no model to use. "
                 "`gec-study status` shows how far it has come."
             )
@@ -50,7 +55,7 @@ class TrackedModel:
     def best_seed(cls, study: StudyResults, system: System) -> "TrackedModel":
         if not (results := system.results.get(DEV)) or system.role == IMPORTED:
             why = "was imported" if system.role == IMPORTED else "has not finished"
-            raise GecStudyError(f"{system.name} {why}, so {study.name} holds no model of it.")
+            raise NoModel(f"{system.name} {why}, so {study.name} holds no model of it.")
         return cls(study, system, max(results, key=lambda result: result.value))
 
     def __str__(self) -> str:
@@ -92,6 +97,11 @@ class TrackedModel:
 
 
 def local_folder(uri: str, client: MlflowClient, scratch: Path) -> Path:
+    if not mlflow.artifacts.list_artifacts(uri, tracking_uri=client.tracking_uri):
+        raise NoModel(
+            f"MLflow has no files at {without_passwords(uri)}. Copy the home's artifacts folder "
+            "too, or start the tracking server with --serve-artifacts."
+        )
     here = urlsplit(uri).scheme in ("", "file")
     return Path(
         mlflow.artifacts.download_artifacts(
