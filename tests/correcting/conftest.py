@@ -1,0 +1,45 @@
+import runpy
+import sys
+import tarfile
+from io import BytesIO, TextIOWrapper
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from gec_study.cli.main import main
+from gec_study.cli.study_file import adjusted
+from gec_study.engine.home import Home
+
+ENGINE = Path(__file__).parents[1] / "engine"
+
+
+@pytest.fixture
+def home(tmp_path):
+    """As the first release stored it. Its models have learnt nothing, and so edit a lot."""
+    with tarfile.open(ENGINE / "format-1-home.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    yield Home.at(tmp_path / "home")
+    if tracking := sys.modules.get("mlflow.tracking._tracking_service.utils"):
+        # MLflow remembers where a run's artifacts are, and every copy has the same runs.
+        tracking._artifact_repos_cache.clear()
+
+
+@pytest.fixture(scope="session")
+def studies():
+    define = runpy.run_path(str(ENGINE / "format_1_study.py"))["define"]
+    search, fixed = adjusted(define("practice"), "practice")
+    return SimpleNamespace(search=search, fixed=fixed, file=ENGINE / "format_1_study.py")
+
+
+@pytest.fixture
+def call(home, monkeypatch, capsysbinary):
+    def call(*arguments, stdin=b"", home=home):
+        monkeypatch.setattr(sys, "argv", ["gec-study", *map(str, arguments), f"--home={home.root}"])
+        monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(stdin)))
+        with pytest.raises(SystemExit) as ending:
+            main()
+        out, err = (stream.decode() for stream in capsysbinary.readouterr())
+        return SimpleNamespace(code=ending.value.code, out=out, err=err)
+
+    return call
