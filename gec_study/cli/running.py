@@ -1,19 +1,23 @@
 """Runs studies in a terminal: progress while they work, results when they end."""
 
+import os
 import re
 import signal
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from gec_study.cli.progress import ProgressDisplay
 from gec_study.engine.cluster import Cluster, Resources
-from gec_study.engine.home import Home
+from gec_study.engine.home import DEFAULT, Home
 from gec_study.engine.launch import check_study, run_study
 from gec_study.errors import GecStudyError
 from gec_study.study.study import Comparison, Study
 
 SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 CONTINUE = "Run the same command to continue from the last checkpoints."
+# Where Ray unpacks the --working-dir of a job, until the job ends.
+JOB_COPY = "/runtime_resources/working_dir_files/"
 
 
 def run_studies(
@@ -26,6 +30,9 @@ def run_studies(
     for study in studies:
         check_study(study, home)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # What `ray submit` sends when its connection drops. Under nohup it stays ignored.
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     cluster = Cluster(resources)
     failures = []
     try:
@@ -48,6 +55,22 @@ def run_studies(
         names = "; ".join(entry.name for entry in failures[:5])
         reason = failures[0].failure.partition("\n")[0]
         raise GecStudyError(f"The study has no answer, because these failed: {names}. {reason}")
+
+
+def lasting_home(asked: Path | None) -> Path | None:
+    """In a job's temporary copy, a relative home starts from ~, as it does with `ray submit`."""
+    folder = Path(asked or os.environ.get("GEC_STUDY_HOME") or DEFAULT).expanduser()
+    if JOB_COPY not in f"{Path.cwd()}/":
+        return asked
+    lasting = (Path.home() / folder).resolve()
+    if JOB_COPY in f"{lasting}/":
+        raise GecStudyError(
+            f"{lasting} is in the job's temporary copy, which Ray deletes. Pass --home a folder "
+            "that lasts."
+        )
+    if not folder.is_absolute():
+        print(f"This job runs in a temporary copy, so its home is {lasting}.")
+    return lasting
 
 
 def seconds_in(duration: str | None) -> float | None:

@@ -33,16 +33,23 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
         trials: Trials = None,
         seeds: Annotated[int | None, Option(help="Train on seeds 1 to N.")] = None,
         device: Annotated[Literal["auto", "cpu", "cuda"], Option()] = "auto",
-        gpus_per_trial: Annotated[float | None, Option(help="A GPU, or a part of one.")] = None,
+        gpus_per_trial: Annotated[
+            float | None, Option(help="A part of a GPU, one, or several on one node.")
+        ] = None,
         cpus_per_trial: Annotated[int, Option(help="Threads for each trial.")] = 1,
         address: Annotated[str | None, Option(help="A Ray cluster to join.")] = None,
+        wait_for_nodes: Annotated[
+            bool, Option("--wait-for-nodes", help="Wait if no node can hold a trial yet.")
+        ] = False,
         time_budget: Annotated[
             str | None, Option(help="Stop cleanly after this long: 90s, 45m, 12h or 2d.")
         ] = None,
-        plan: Annotated[bool, Option("--plan", help="List the steps, and train nothing.")] = False,
+        plan: Annotated[
+            bool, Option("--plan", help="List the steps and estimate their time; train nothing.")
+        ] = False,
     ) -> None:
         from gec_study.cli.plan import show_plan
-        from gec_study.cli.running import run_studies, seconds_in
+        from gec_study.cli.running import lasting_home, run_studies, seconds_in
         from gec_study.engine.cluster import Resources
         from gec_study.engine.home import Home
 
@@ -52,10 +59,12 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
             gpus_per_trial=gpus_per_trial,
             cpus_per_trial=cpus_per_trial,
             address=address,
+            wait_for_nodes=wait_for_nodes,
         )
+        home = lasting_home(home)
         if plan:
             for study in studies:
-                show_plan(study, Home.at(home))
+                show_plan(study, Home.at(home), device)
         else:
             run_studies(studies, Home.at(home), resources, seconds_in(time_budget))
 

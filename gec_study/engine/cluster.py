@@ -1,15 +1,22 @@
-"""Where trials run: a Ray of our own on loopback, or the user's cluster."""
+"""Where trials run, and how many fit."""
 
-import logging
-import os
 import signal
-import socket
-import tempfile
+import time
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gec_study.engine import connection
+from gec_study.engine.capacity import (
+    Plan,
+    Shape,
+    launch_plan,
+    living_nodes,
+    shortfall,
+    this_machine,
+)
+from gec_study.engine.mounts import sqlite_warning
+from gec_study.engine.node_checks import NodeChecks
 from gec_study.errors import GecStudyError
 from gec_study.settings import Settings
 
@@ -18,6 +25,8 @@ if TYPE_CHECKING:
     from gec_study.engine.watcher import Listener
     from gec_study.steps.step import Step
 
+REMIND_EVERY = 300.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class Resources(Settings):
@@ -25,12 +34,16 @@ class Resources(Settings):
     gpus_per_trial: float | None = None
     cpus_per_trial: int = 1
     address: str | None = None
+    wait_for_nodes: bool = False
 
     def __post_init__(self) -> None:
         self._expect_one_of("device", ("auto", "cpu", "cuda"))
         self._expect_whole("cpus_per_trial")
-        if self.gpus_per_trial is not None:
-            self._expect_within("gpus_per_trial", "(0, 1]" if self.device == "cuda" else "[0, 1]")
+        if (gpus := self.gpus_per_trial) is not None:
+            if gpus != 0 or self.device == "cuda":
+                self._expect_within("gpus_per_trial", "[0.0001, inf)")  # Ray's smallest share
+            whole = gpus <= 1 or gpus == int(gpus)
+            self._expect("gpus_per_trial", whole, "a part of one GPU, or a whole number")
 
 
 class Cluster:
@@ -38,16 +51,21 @@ class Cluster:
 
     def __init__(self, resources: Resources) -> None:
         self._asked = resources
-        self.address = resources.address or os.environ.get("RAY_ADDRESS") or _running_head()
-        self.cpus = resources.cpus_per_trial
+        self.address = connection.cluster_address(resources.address)
+        # How many a training spreads over: one for each of a trial's GPUs.
+        self.processes = max(1, int(resources.gpus_per_trial or 1))
+        self.cpus = max(resources.cpus_per_trial, self.processes)
         self._started = False
+        self._checks: NodeChecks | None = None
+        self._remind_at = 0.0
 
     @cached_property
     def gpus(self) -> float:
         if self._asked.gpus_per_trial is not None:
             return self._asked.gpus_per_trial
-        device = self._asked.device
-        return float(device == "cuda" or (device == "auto" and self._capacity("GPU") > 0))
+        if self._asked.device == "auto":
+            return float(any(node.gpus for node in (*self._shapes(), *self._plan.workers)))
+        return float(self._asked.device == "cuda")
 
     @property
     def device(self) -> str:
@@ -55,40 +73,66 @@ class Cluster:
         return "cuda" if self.gpus and self._asked.device != "cpu" else "cpu"
 
     @property
-    def processes(self) -> int:
-        """How many a training spreads over: one for each of a trial's GPUs."""
-        return max(1, int(self.gpus))
+    def slots(self) -> int:
+        """How many trials are let go at once. An autoscaler adds nodes only for those that wait."""
+        beyond = bool(self.address) and self._asked.wait_for_nodes
+        return max(1, self._room() + beyond, self._plan.holds(self._trial))
 
     @property
-    def slots(self) -> int:
-        """How many trials fit at once."""
-        by_cpu = self._capacity("CPU") // self.cpus
-        return max(1, int(min(by_cpu, self._capacity("GPU") / self.gpus) if self.gpus else by_cpu))
+    def checked_nodes(self) -> frozenset[str] | None:
+        """The ids of the nodes that are fit for work, or None where none needs a check."""
+        return frozenset(self._checks.passed) if self._checks else None
 
     def check(self) -> None:
         """Ray would wait for ever for a resource that is not there."""
+        if self._room() or self._plan.holds(self._trial) or self._expects_unknown_nodes():
+            return
         where = f"The cluster at {self.address}" if self.address else "This machine"
-        if self.gpus and not self._capacity("GPU"):
-            raise GecStudyError(
-                f"{where} has no GPU that can be used, but trials ask for one. Check the driver "
-                "and that torch is a CUDA build, or run with --device cpu and no --gpus-per-trial."
-            )
-        if self.cpus > self._capacity("CPU"):
-            raise GecStudyError(
-                f"{where} has {self._capacity('CPU'):g} CPUs. Lower --cpus-per-trial."
-            )
+        later = " If nodes will join later, pass --wait-for-nodes." if self.address else ""
+        lack = shortfall(self._trial, [*self._shapes(), *self._plan.workers])
+        raise GecStudyError(f"{where} has {lack}{later}")
 
     def check_nodes(self, home: "Home", steps: list["Step"], listener: "Listener") -> None:
         """Refuse a node that could not build `steps` in `home`. Our own Ray has no other node."""
+        if warning := sqlite_warning(home):
+            listener.warn(warning)
+        if not self.address:
+            if launch_plan():
+                listener.warn(
+                    "`ray up` made this machine a head, but the study runs on it alone, outside "
+                    "that cluster. If you meant to use the cluster, start it again."
+                )
+            return
+        self.start()
+        listener.say(f"joined the cluster at {self.address}; a trial gets {self._trial}")
+        left_to_us = self._asked.device == "auto" and self._asked.gpus_per_trial is None
+        if left_to_us and not self.gpus and self._expects_unknown_nodes():
+            listener.warn(
+                "No node has a GPU so far, so all trials will run on CPUs. To wait for a GPU "
+                "node, pass --device cuda."
+            )
+        self._checks = NodeChecks(home.store, steps, self.device, listener.say, listener.warn)
+        self._checks.check_new(living_nodes())
+
+    def check_new_nodes(self) -> None:
+        """Call it before blaming a trial: the fault may lie with a node that has just joined."""
+        if self._checks is None:
+            return
+        self._checks.check_new(living_nodes())
+        if self._room():
+            self._remind_at = 0.0
+        elif time.monotonic() >= self._remind_at:
+            self._remind_at = time.monotonic() + REMIND_EVERY
+            self._checks.say(f"waiting for a node with {self._trial} to join the cluster")
 
     def start(self) -> None:
         if not self._started:
             self._started = True
             on_sigterm = signal.getsignal(signal.SIGTERM)
             if self.address:
-                _join(self.address)
+                connection.join(self.address)
             else:
-                _start_embedded(self._local)
+                connection.start_embedded(self._machine)
             # Ray's own handler would exit before the runs are marked.
             if callable(on_sigterm):
                 signal.signal(signal.SIGTERM, on_sigterm)
@@ -98,79 +142,29 @@ class Cluster:
             import ray
 
             ray.shutdown()
-            self._started = False
+            self._started, self._checks = False, None
 
-    def _capacity(self, resource: str) -> float:
+    @property
+    def _trial(self) -> Shape:
+        return Shape(self.cpus, self.gpus)
+
+    def _room(self) -> int:
+        return sum(shape.holds(self._trial) for shape in self._shapes())
+
+    def _shapes(self) -> list[Shape]:
         if not self.address:
-            return self._local[resource]
-        import ray
-
+            return [self._machine]
         self.start()
-        return ray.cluster_resources().get(resource, 0)
+        return [node.shape for node in living_nodes()]
+
+    def _expects_unknown_nodes(self) -> bool:
+        asked = bool(self.address) and self._asked.wait_for_nodes
+        return asked or len(self._shapes()) - 1 < self._plan.unknown
 
     @cached_property
-    def _local(self) -> dict[str, int]:
-        cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        if self._asked.device == "cpu" and not self._asked.gpus_per_trial:
-            return {"CPU": cpus or 1, "GPU": 0}
-        import torch
+    def _plan(self) -> Plan:
+        return (launch_plan() if self.address else None) or Plan()
 
-        return {"CPU": cpus or 1, "GPU": torch.cuda.device_count()}
-
-
-def _running_head() -> str | None:
-    """The cluster that `ray start` or `ray up` began on this node, if it still answers."""
-    temporary = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
-    try:
-        address = (Path(temporary) / "ray" / "ray_current_cluster").read_text("ascii").strip()
-        host, port = address.rsplit(":", 1)
-        socket.create_connection((host, int(port)), timeout=2).close()
-    except (OSError, ValueError):
-        return None
-    return address
-
-
-def _join(address: str) -> None:
-    import ray
-
-    try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
-        raise GecStudyError(
-            f"No Ray cluster answers at {address}: {error} Start it, or correct --address."
-        ) from None
-
-
-def _start_embedded(capacity: dict[str, int]) -> None:
-    # Read on import. Without it Ray listens on the LAN address.
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    # Workers inherit these. Otherwise glibc gives each batch's memory back to the kernel, and
-    # training on a CPU spends a tenth of its time on page faults.
-    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 * 2**20))
-    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(256 * 2**20))
-    import ray
-    from ray._private import ray_constants, services
-
-    # Ray's dashboard process asks cloud metadata addresses where it runs, even with the dashboard
-    # and usage statistics off. No public setting keeps it from starting.
-    if not hasattr(services, "start_api_server") or not hasattr(
-        ray_constants, "ENABLE_RAY_CLUSTER"
-    ):
-        raise GecStudyError(
-            f"gec-study cannot keep Ray {ray.__version__} off the network. "
-            "Install the Ray that it requires, or pass --address to use a cluster of your own."
-        )
-    services.start_api_server = lambda *_, **__: (None, None)
-    ray_constants.ENABLE_RAY_CLUSTER = False  # in case the user imported Ray first
-    ray.init(
-        address="local",
-        include_dashboard=False,
-        _node_ip_address="127.0.0.1",
-        num_cpus=capacity["CPU"],
-        num_gpus=capacity["GPU"],
-        # Only steps' settings pass through Ray. Their results are files.
-        object_store_memory=100 * 2**20,
-        logging_level=logging.ERROR,
-        log_to_driver=False,
-    )
+    @cached_property
+    def _machine(self) -> Shape:
+        return this_machine(self._asked.device != "cpu" or bool(self._asked.gpus_per_trial))

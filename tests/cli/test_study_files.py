@@ -64,6 +64,7 @@ NO_GPU = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine w
         (["--trials", "0"], "trials is 0"),
         (["--time-budget", "soon"], "not a duration"),
         (["--gpus-per-trial", "-1"], "gpus_per_trial is -1"),
+        (["--gpus-per-trial", "1.5"], "a part of one GPU, or a whole number"),
         (["--cpus-per-trial", "9999"], "Lower --cpus-per-trial"),
         pytest.param(["--device", "cuda"], "has no GPU", marks=NO_GPU),
         pytest.param(["--gpus-per-trial", "0.5"], "has no GPU", marks=NO_GPU),
