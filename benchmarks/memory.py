@@ -43,9 +43,9 @@ def train(store: Store, corpus: BackTranslate, repeats: int) -> None:
         device=cpu,
     )
     for number, indices in enumerate(trainer.batches.epoch(seed=1, number=0)):
-        batch = trainer.batches.load(indices, cpu)
+        trainer.batches.load(indices, cpu)
         if number < 20:
-            trainer.update([batch])
+            trainer.update([indices])
 
 
 def peak_after(work: Callable[..., None], *arguments: Any) -> float:

@@ -1,5 +1,6 @@
 """Cuts text into tokens. Only the text itself decides where: never a gold correction."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
@@ -10,12 +11,32 @@ from gec_study.errors import GecStudyError
 _PLAIN_MARKS = dict(zip("‘’′´“”„–—―", "''''\"\"\"---", strict=True))
 _HALF_WIDTH_MARKS = dict(zip("：；（）", ":;()", strict=True))
 _TO_PLAIN = str.maketrans(_PLAIN_MARKS)
+_LEANS_BACK = re.compile(r"[.,;:!?%)\]}]+|n't|'(s|m|d|re|ve|ll)", re.IGNORECASE)
+_LEANS_FORWARD = ("(", "[", "{", "$", "£", "€")
 
 
 def tokenize(lines: Iterable[str], unit: Unit = "word", language: str = "en") -> list[str]:
     """Words by spaCy's rules, as in the BEA-2019 data, or single characters."""
     cut = characters if unit == "char" else word_tokenizer(language)
     return [cut(line) for line in lines]
+
+
+def written_words(tokens: list[str]) -> list[list[str]]:
+    """The tokens, grouped as they would be written with no space between them."""
+    words: list[list[str]] = []
+    quoting = holds_next = False
+    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        opens_quote = token == '"' and not quoting and bool(after)
+        links = token in ("-", "/") and before[-1:].isalnum() and after[:1].isalnum()
+        possessive = token == "'" and before.endswith("s")
+        leans_back = _LEANS_BACK.fullmatch(token) or (token == '"' and not opens_quote)
+        if words and (holds_next or leans_back or links or possessive):
+            words[-1].append(token)
+        else:
+            words.append([token])
+        quoting ^= token == '"'
+        holds_next = opens_quote or links or token in _LEANS_FORWARD
+    return words
 
 
 def plain_punctuation(text: str) -> str:

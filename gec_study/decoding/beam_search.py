@@ -1,16 +1,24 @@
 """The one beam search."""
 
+import math
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils import parametrize
 
+from gec_study.decoding.noise import Noise
 from gec_study.models.interface import Searchable, follow_beams
+from gec_study.models.sentences import Sentences, upload
 from gec_study.models.subwords import END, MASK, PAD, START
 
 NEVER_WRITTEN = [PAD, START, MASK]
+Lengths = TypeVar("Lengths", int, np.ndarray)
 
 
-def length_cap(source_lengths: Tensor) -> Tensor:
+def length_cap(source_lengths: Lengths) -> Lengths:
     """The most pieces that an output may have, counting end marks on both sides."""
     return source_lengths * 3 // 2 + 10
 
@@ -18,22 +26,18 @@ def length_cap(source_lengths: Tensor) -> Tensor:
 @torch.inference_mode()
 @parametrize.cached()
 def beam_search(
-    model: Searchable,
-    source: Tensor,
-    beams: int,
-    noise: float = 0.0,
-    generator: torch.Generator | None = None,
+    model: Searchable, source: Sentences, beams: int, noise: Noise | None = None
 ) -> list[list[int]]:
     """Each sentence's best output by score per piece, without its end mark.
 
     A sentence is done when its best finished output scores at least as much per piece as every
-    live one. `noise` is β: each step adds β·U[0, 1) to every (beam, piece) score, where it stays.
+    live one. `noise` is added at each step to every (beam, piece) score, where it stays.
     """
-    device = source.device
-    caps = length_cap((source != PAD).sum(dim=1))
-    steps, first_cap = int(caps.max()), int(caps.min())
+    device, lengths = source.layout.device, length_cap(source.layout.lengths)
+    caps, steps, first_cap = upload(lengths, device), int(lengths.max()), int(lengths.min())
     decoding = model.begin(source, beams, steps)
     outputs = torch.full((len(source), steps), PAD, device=device)
+    closed = torch.tensor([*NEVER_WRITTEN, END], device=device)
 
     # These have a row for each sentence still in the batch.
     rows = torch.arange(len(source), device=device)
@@ -44,24 +48,23 @@ def beam_search(
     scores[:, 0] = 0
 
     for length in range(1, steps + 1):
-        totals = decoding.step(written[:, :, -1]).log_softmax(dim=-1, dtype=torch.float32)
-        totals += scores[:, :, None]
+        gains = decoding.step(written[:, :, -1]).float()
+        torch.log_softmax(gains, dim=-1, out=gains)
         if noise:
-            totals.add_(torch.rand(totals.shape, generator=generator, device=device), alpha=noise)
-        ending, ender = totals[:, :, END].max(dim=1)
-        totals[:, :, [*NEVER_WRITTEN, END]] = -torch.inf
-        scores, choices = totals.flatten(1).topk(beams, dim=1)
+            noise.add_to(gains)
+        ending, ender = (gains[:, :, END] + scores).max(dim=1)
+        scores, parents, pieces = best_candidates(gains.index_fill_(2, closed, -torch.inf), scores)
         if length >= first_cap:
             scores = scores.masked_fill((caps <= length)[:, None], -torch.inf)
 
         # An output may end only if its end mark is among the step's best candidates.
         if length > 1:
-            ended = (live & (ending >= scores[:, -1]) & (ending / length > best)).nonzero()[:, 0]
-            best[ended] = ending[ended] / length
-            outputs[rows[ended], : length - 1] = written[ended, ender[ended], 1:]
+            ended = live & (ending >= scores[:, -1]) & (ending / length > best)
+            best = torch.where(ended, ending / length, best)
+            text = written.take_along_dim(ender[:, None, None], dim=1)[:, 0, 1:]
+            outputs[rows, : length - 1] = text.where(ended[:, None], outputs[rows, : length - 1])
         live &= scores[:, 0] / length > best
 
-        parents, pieces = choices // totals.shape[-1], choices % totals.shape[-1]
         written = torch.cat([follow_beams(written, parents), pieces[:, :, None]], dim=2)
         decoding.follow(parents)
 
@@ -75,3 +78,28 @@ def beam_search(
             written, scores = written[kept], scores[kept]
 
     return [[piece for piece in output if piece != PAD] for output in outputs.tolist()]
+
+
+def best_candidates(gains: Tensor, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The totals, beams and pieces of each sentence's highest `scores + gains`, one for each beam.
+
+    The k highest lie in the k groups with the highest maxima, and a maximum is far cheaper than a
+    top-k. A group is every `groups`th piece, so that the maxima are taken along whole vectors.
+    """
+    sentences, beams, size = gains.shape
+    members = _group_size(size)
+    groups = size // members
+    grouped = gains.view(sentences, beams, members, groups)
+    chosen = (grouped.amax(dim=2) + scores[:, :, None]).flatten(1).topk(beams, dim=1).indices
+    parents = chosen // groups
+    firsts = parents * size + chosen % groups
+    places = (firsts[:, :, None] + torch.arange(0, size, groups, device=gains.device)).flatten(1)
+    totals = gains.flatten(1).gather(1, places).view(sentences, beams, members)
+    totals, ranks = (totals + scores.gather(1, parents)[:, :, None]).flatten(1).topk(beams, dim=1)
+    places = places.gather(1, ranks)
+    return totals, places // size, places % size
+
+
+@cache
+def _group_size(size: int) -> int:
+    return max(n for n in range(1, math.isqrt(size) + 1) if size % n == 0)

@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 import torch
 
 from gec_study.models.interface import Seq2Seq
-from gec_study.models.subwords import Subwords
+from gec_study.models.pieces import Pieces
 from gec_study.training.batching import Batch
-from gec_study.training.losses import autoregressive_log_probs
+from gec_study.training.losses import autoregressive_logits, log_probs_of
 
 KINDS = {"equal": "kept", "replace": "replaced", "delete": "deleted", "insert": "inserted"}
 SENTENCES_AT_A_TIME = 32
@@ -16,7 +16,7 @@ SENTENCES_AT_A_TIME = 32
 
 @torch.inference_mode()
 def confidence_by_kind(
-    network: Seq2Seq, subwords: Subwords, pairs: Sequence[tuple[str, str]], device: torch.device
+    network: Seq2Seq, subwords: Pieces, pairs: Sequence[tuple[str, str]], device: torch.device
 ) -> dict[str, list[float]]:
     """The largest probability at each target piece, by how it aligns with the source's pieces."""
     found: dict[str, list[float]] = {kind: [] for kind in KINDS.values()}
@@ -26,7 +26,9 @@ def confidence_by_kind(
             subwords.encode, zip(*pairs[start:][:SENTENCES_AT_A_TIME], strict=True)
         )
         batch = Batch.of(sources, targets, device)
-        log_probs = autoregressive_log_probs(network, network.encode(batch.source), batch)
+        log_probs = log_probs_of(
+            autoregressive_logits(network, network.encode(batch.source), batch)
+        )
         kinds = (kind for pair in zip(sources, targets, strict=True) for kind in piece_kinds(*pair))
         for kind, value in zip(kinds, log_probs.amax(dim=-1).exp().tolist(), strict=True):
             found[kind].append(value)

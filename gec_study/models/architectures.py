@@ -11,6 +11,7 @@ from gec_study.settings import Settings
 
 if TYPE_CHECKING:
     from gec_study.models.interface import Seq2Seq
+    from gec_study.models.pieces import Pieces
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,13 @@ class Architecture(Settings, ABC):
 
     @abstractmethod
     def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq": ...
+
+    def build_for(self, pieces: "Pieces", dropout: float) -> "Seq2Seq":
+        return self.build(len(pieces), dropout)
+
+    @property
+    def title(self) -> str:
+        return type(self).__name__
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +52,7 @@ class Transformer(Architecture):
         self._expect_one_of("start", ("random", "copying"))
 
     def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq":
-        from gec_study.models.transformer import TransformerNetwork
+        from gec_study.models.transformer.scratch import TransformerNetwork
 
         return TransformerNetwork(self, vocabulary_size, dropout)
 

@@ -11,14 +11,15 @@ from gec_study.durable import commit
 from gec_study.errors import GecStudyError
 from gec_study.models.architectures import Architecture
 from gec_study.models.interface import Seq2Seq
-from gec_study.models.subwords import Subwords
+from gec_study.models.pieces import Pieces, load_pieces
+from gec_study.models.pretrained.architecture import Pretrained
 
 FORMAT = 1
 WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
 
 
-def describe(folder: Path, architecture: Architecture, subwords: Subwords) -> None:
+def describe(folder: Path, architecture: Architecture, subwords: Pieces) -> None:
     """Write all of a checkpoint but its weights."""
     folder.mkdir(parents=True, exist_ok=True)
     config = {
@@ -49,20 +50,26 @@ def save_tensors(
     commit(unfinished, path)
 
 
-def load(folder: Path, device: torch.device) -> tuple[Seq2Seq, Subwords]:
+def load(folder: Path, device: torch.device) -> tuple[Seq2Seq, Pieces]:
     config = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
+    if "model_type" in config:
+        from gec_study.models.pretrained.export import load_exported
+
+        network, pieces = load_exported(folder)
+        return network.to(device).eval(), pieces
     if config["format"] > FORMAT:
         raise GecStudyError(
             f"{folder} is a checkpoint of format {config['format']}, and this release reads "
             f"format {FORMAT}. Upgrade gec-study."
         )
-    shape = _descendants(Architecture).get(config["architecture"])
+    shapes = _descendants(Architecture) | {Pretrained.__name__: Pretrained}
+    shape = shapes.get(config["architecture"])
     if shape is None:
         raise GecStudyError(
             f"{folder} holds a {config['architecture']} model. Import the code that defines it."
         )
-    subwords = Subwords.load(folder)
-    network = shape(**config["shape"]).build(len(subwords), dropout=0.0)
+    subwords = load_pieces(folder)
+    network = shape(**config["shape"]).build_for(subwords, dropout=0.0)
     load_weights(folder, network)
     return network.to(device).eval(), subwords
 

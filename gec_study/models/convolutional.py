@@ -14,8 +14,8 @@ from torch.nn.utils.parametrizations import weight_norm
 from gec_study.models.architectures import CNN
 from gec_study.models.interface import Decoding, Seq2Seq, follow_beams
 from gec_study.models.positions import sinusoids
+from gec_study.models.sentences import Sentences
 from gec_study.models.source_attention import Source
-from gec_study.models.subwords import PAD
 
 HALF_VARIANCE = math.sqrt(0.5)
 POSITIONS = 1024
@@ -58,7 +58,7 @@ class ConvolutionalNetwork(Seq2Seq):
         self.embedding = nn.Embedding(vocabulary_size, width)
         nn.init.normal_(self.embedding.weight, std=EMBEDDING_SCALE)
         # Learnt, but started as sinusoids so that rare late positions are not noise.
-        self.positions = nn.Parameter(sinusoids(0, POSITIONS, width) * 2 * EMBEDDING_SCALE)
+        self.positions = nn.Parameter(sinusoids(POSITIONS, width) * 2 * EMBEDDING_SCALE)
         self.into_encoder = normed_linear(width, width, kept)
         self.encoder = nn.ModuleList(
             normed_linear(shape.kernel * width, 2 * width, 4 * kept) for _ in range(shape.layers)
@@ -75,9 +75,9 @@ class ConvolutionalNetwork(Seq2Seq):
         places = torch.arange(start, stop, device=tokens.device).clamp(max=POSITIONS - 1)
         return self.dropout(self.embedding(tokens) + F.embedding(places, self.positions))
 
-    def encode(self, source: Tensor) -> Source:
-        padding = source == PAD
-        embedded = self.embed(source, 0, source.shape[1])
+    def encode(self, source: Sentences) -> Source:
+        padding = ~source.layout.present
+        embedded = self.embed(source.padded, 0, source.layout.longest)
         states = self.into_encoder(embedded)
         reach = self.kernel // 2
         for convolution in self.encoder:
@@ -91,19 +91,19 @@ class ConvolutionalNetwork(Seq2Seq):
         lengths = (~padding).sum(dim=1)[:, None, None]
         return Source(keys, (keys + embedded) * HALF_VARIANCE * lengths.sqrt(), padding)
 
-    def decode(self, memory: Source, inputs: Tensor) -> Tensor:
-        embedded = self.embed(inputs, 0, inputs.shape[1])
+    def decode(self, memory: Source, inputs: Sentences) -> Tensor:
+        embedded = self.embed(inputs.padded, 0, inputs.layout.longest)
         states = self.into_decoder(embedded)
         for layer in self.decoder:
             window = windows(self.dropout(states), self.kernel - 1, 0)
             states = layer(states, window, embedded, memory)
-        return states
+        return inputs.layout.pack(states)
 
     def logits(self, features: Tensor) -> Tensor:
         features = self.dropout(self.out_of_decoder(features))
         return self.output(features) if self.output else F.linear(features, self.embedding.weight)
 
-    def begin(self, source: Tensor, beams: int, steps: int) -> Decoding:
+    def begin(self, source: Sentences, beams: int, steps: int) -> Decoding:
         return ConvolutionalDecoding(self, self.encode(source), beams)
 
 

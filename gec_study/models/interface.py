@@ -1,10 +1,12 @@
-"""What training and search ask of a network. Tokens are (sentences, length), right-padded."""
+"""What training and search ask of a network."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
+
+from gec_study.models.sentences import Layout, Sentences
 
 
 class Decoding(Protocol):
@@ -20,31 +22,59 @@ class Decoding(Protocol):
         """Go on with these sentences only."""
 
 
+class Drafting(Protocol):
+    """Decoding of one sentence, several positions at a time."""
+
+    def read(self, tokens: Tensor, start: int) -> Tensor:
+        """Forget what was read from `start` on; give the logits that follow each of `tokens`."""
+
+
 class Searchable(Protocol):
     """A network, or an ensemble of them."""
 
-    def begin(self, source: Tensor, beams: int, steps: int) -> Decoding: ...
+    reads_drafts: bool
+    overflows_float16: bool
+
+    def begin(self, source: Sentences, beams: int, steps: int) -> Decoding: ...
+
+    def begin_drafts(self, source: Sentences, steps: int) -> Drafting: ...
 
 
 class Seq2Seq(nn.Module, ABC):
+    """The abstract methods make a model. The rest are optional."""
+
+    reads_drafts = False
+    overflows_float16 = False
+
     @abstractmethod
-    def encode(self, source: Tensor) -> Any:
+    def encode(self, source: Sentences) -> Any:
         """Whatever the decoder needs of the source: its memory."""
 
     @abstractmethod
-    def decode(self, memory: Any, inputs: Tensor) -> Tensor:
-        """Features for each position, none of which depends on later inputs."""
+    def decode(self, memory: Any, inputs: Sentences) -> Tensor:
+        """A row of features for each token, none of which depends on later inputs."""
 
     @abstractmethod
     def logits(self, features: Tensor) -> Tensor: ...
 
     @abstractmethod
-    def begin(self, source: Tensor, beams: int, steps: int) -> Decoding:
+    def begin(self, source: Sentences, beams: int, steps: int) -> Decoding:
         """Start decoding for at most `steps` steps."""
 
-    def fill(self, memory: Any, inputs: Tensor, positions: Tensor) -> Tensor:
-        """Features at `positions` (sentences, n), from the same decoder seeing all of `inputs`."""
+    def begin_drafts(self, source: Sentences, steps: int) -> Drafting:
+        """For a network that sets `reads_drafts`."""
         raise NotImplementedError
+
+    def fill(self, memory: Any, inputs: Sentences, rows: Tensor, layout: Layout) -> Tensor:
+        """Features at `rows`, which `layout` counts by sentence, with all of `inputs` in view."""
+        raise NotImplementedError
+
+    def never_pads(self, device: torch.device, precision: torch.dtype) -> bool:
+        """Whether short and long sentences can share a pass at no cost."""
+        return False
+
+    def fuse(self) -> None:
+        """Compile what pays in a long training on a GPU."""
 
 
 def follow_beams(state: Tensor, parents: Tensor) -> Tensor:

@@ -1,11 +1,16 @@
-"""Sinusoidal position signals."""
+"""Sinusoidal position signals: sines in the first half of the width, cosines in the second."""
 
 import torch
 from torch import Tensor
 
 
-def sinusoids(start: int, stop: int, width: int, device: torch.device | None = None) -> Tensor:
+def sinusoid_rates(width: int) -> tuple[Tensor, Tensor]:
+    """The signal at a place is sin(place · rates + phases)."""
     half = (width + 1) // 2
-    rates = torch.pow(10_000.0, -torch.arange(half, device=device) / half)
-    angles = torch.arange(start, stop, device=device)[:, None] * rates
-    return torch.cat([angles.sin(), angles.cos()], dim=1)[:, :width]
+    rates = torch.pow(10_000.0, -torch.arange(half) / half).repeat(2)[:width]
+    return rates, (torch.arange(width) >= half) * (torch.pi / 2)
+
+
+def sinusoids(places: int, width: int) -> Tensor:
+    rates, phases = sinusoid_rates(width)
+    return (torch.arange(places)[:, None] * rates + phases).sin()

@@ -9,8 +9,8 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from gec_study.models.architectures import LSTM
 from gec_study.models.interface import Decoding, Seq2Seq, follow_beams
+from gec_study.models.sentences import Sentences
 from gec_study.models.source_attention import Source
-from gec_study.models.subwords import PAD
 
 
 class State(NamedTuple):
@@ -40,14 +40,14 @@ class RecurrentNetwork(Seq2Seq):
     def embed(self, tokens: Tensor) -> Tensor:
         return self.dropout(self.embedding(tokens) * self.scale)
 
-    def encode(self, source: Tensor) -> tuple[Source, State]:
-        padding = source == PAD
-        lengths = (~padding).sum(dim=1).cpu()
+    def encode(self, source: Sentences) -> tuple[Source, State]:
+        padding = ~source.layout.present
+        lengths = torch.from_numpy(source.layout.lengths)
         packed = pack_padded_sequence(
-            self.embed(source), lengths, batch_first=True, enforce_sorted=False
+            self.embed(source.padded), lengths, batch_first=True, enforce_sorted=False
         )
         outputs, (hidden, cell) = self.encoder(packed)
-        values, _ = pad_packed_sequence(outputs, batch_first=True, total_length=source.shape[1])
+        values, _ = pad_packed_sequence(outputs, batch_first=True)
         values = self.dropout(values)
         hidden, cell = hidden.transpose(0, 1), cell.transpose(0, 1)
         state = State(hidden, cell, torch.zeros_like(hidden))
@@ -62,18 +62,18 @@ class RecurrentNetwork(Seq2Seq):
         attended = self.combine(torch.cat([source.attend(query), query], dim=-1)).tanh()
         return State(hidden, cell, self.dropout(attended))
 
-    def decode(self, memory: tuple[Source, State], inputs: Tensor) -> Tensor:
+    def decode(self, memory: tuple[Source, State], inputs: Sentences) -> Tensor:
         source, state = memory
         features = []
-        for token_gates in self.token_gates(self.embed(inputs)).split(1, dim=1):
+        for token_gates in self.token_gates(self.embed(inputs.padded)).split(1, dim=1):
             state = self.advance(token_gates, state, source)
             features.append(state.attended)
-        return torch.cat(features, dim=1)
+        return inputs.layout.pack(torch.cat(features, dim=1))
 
     def logits(self, features: Tensor) -> Tensor:
         return self.output(features) if self.output else F.linear(features, self.embedding.weight)
 
-    def begin(self, source: Tensor, beams: int, steps: int) -> Decoding:
+    def begin(self, source: Sentences, beams: int, steps: int) -> Decoding:
         memory, state = self.encode(source)
         return RecurrentDecoding(self, memory, State(*(s.repeat(1, beams, 1) for s in state)))
 

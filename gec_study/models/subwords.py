@@ -9,13 +9,13 @@ from typing import Self
 import sentencepiece
 
 from gec_study.errors import GecStudyError
+from gec_study.models.pieces import UNKNOWN_TEXT, Cut, Pieces
 
 PAD, UNKNOWN, START, END, MASK = range(5)
 FILE = "subwords.model"
-UNKNOWN_TEXT = "\ufffd"
 
 
-class Subwords:
+class Subwords(Pieces):
     """Text in characters is joined before it is cut, so that a piece can span several."""
 
     def __init__(self, model: bytes) -> None:
@@ -23,6 +23,7 @@ class Subwords:
         self._pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
         # Only a model for words starts its text with a space.
         self._joins_tokens = not self._pieces.encode("a", out_type=str)[0].startswith("▁")
+        self.unit = "char" if self._joins_tokens else "word"
 
     @classmethod
     def learn(cls, lines: Iterable[str], size: int, unit: str = "word") -> Self:
@@ -68,7 +69,6 @@ class Subwords:
         return self._pieces.get_piece_size()
 
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
-        """Each line's pieces, with the end mark."""
         texts = [line.replace(" ", "") for line in lines] if self._joins_tokens else list(lines)
         return self._pieces.encode(texts, add_eos=True, num_threads=1)
 
@@ -76,5 +76,8 @@ class Subwords:
         tokens = self._pieces.decode(list(ids)).split()
         return " ".join("".join(tokens) if self._joins_tokens else tokens)
 
-    def can_spell(self, text: str) -> bool:
-        return UNKNOWN_TEXT not in text and self.decode(self.encode([text])[0]) == text
+    def rewritten(self, source: str, ids: Sequence[int], cut: Cut | None = None) -> str:
+        output = self.decode(ids)
+        if UNKNOWN_TEXT not in source + output and self.as_seen([source]) == [source]:
+            return output
+        return self.keep_unspellable(source, output)

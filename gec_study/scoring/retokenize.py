@@ -14,17 +14,18 @@ def tokenize_like(hypotheses: Sequence[str], gold: Corpus) -> list[str]:
     hypotheses = match_punctuation(hypotheses, gold.sources)
     if gold.unit == "char":
         return tokenize(hypotheses, "char")
-    by_rule = _rules_of(gold)
-    lines = []
-    for hypothesis, sentence in zip(hypotheses, gold.sentences, strict=True):
-        source = sentence.source.split()
-        tokens = [token for chunk in hypothesis.split() for token in _cut(chunk, source, by_rule)]
-        compounds = [token for token in source if re.search(r"\w[-/]\w", token)]
-        lines.append(" ".join(_rejoin(tokens, compounds)))
-    return lines
+    by_rule = rules_of(gold)
+    return [cut_like(*pair, by_rule) for pair in zip(hypotheses, gold.sources, strict=True)]
 
 
-def _rules_of(gold: Corpus) -> Callable[[str], str]:
+def cut_like(text: str, source: str, by_rule: Callable[[str], str]) -> str:
+    before = source.split()
+    tokens = [token for chunk in text.split() for token in _cut(chunk, before, by_rule)]
+    compounds = [token for token in before if re.search(r"\w[-/]\w", token)]
+    return " ".join(_rejoin(tokens, compounds))
+
+
+def rules_of(gold: Corpus) -> Callable[[str], str]:
     """spaCy and BEA-2019 cut words at hyphens and slashes; CoNLL and JFLEG do not."""
     cut, text = word_tokenizer(gold.language), " ".join(gold.sources)
     if len(re.findall(r"\w[-/]\w", text)) <= len(re.findall(r"\w [-/] \w", text)):

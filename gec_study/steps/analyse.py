@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gec_study.corpora.dataset import Dataset
-from gec_study.corpora.lines import stream_lines, write_lines
+from gec_study.corpora.lines import write_lines
 from gec_study.corpora.pairs import training_pairs
 from gec_study.scoring.annotate import annotate, annotator_identity
-from gec_study.steps.back_translate import CLEAN, CORRUPTED, BackTranslate
+from gec_study.steps.back_translate import BackTranslate
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.steps.train import CHECKPOINT, Train
 
@@ -43,9 +43,7 @@ class PseudoEdits(Step):
         return {"scorer": annotator_identity(self.annotator)}
 
     def _pairs(self, work: Work) -> Iterator[tuple[str, str]]:
-        corrupted = stream_lines(work.path(self.corpus) / CORRUPTED)
-        clean = stream_lines(work.path(self.corpus.clean) / CLEAN)
-        return itertools.islice(zip(corrupted, clean, strict=True), self.sample)
+        return itertools.islice(self.corpus.text_pairs(work), self.sample)
 
     def build(self, work: Work) -> Facts:
         by_type: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)

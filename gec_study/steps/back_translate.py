@@ -5,6 +5,7 @@ import json
 import math
 import shutil
 import warnings
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,9 +14,9 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import stream_lines, write_lines
 from gec_study.errors import GecStudyWarning
 from gec_study.scoring.annotate import annotate
-from gec_study.steps.prepare import Vocabulary
+from gec_study.steps.prepare import AnyVocabulary, GeneratedPairs
 from gec_study.steps.step import Facts, Step, Work
-from gec_study.steps.train import CHECKPOINT, GeneratedPairs, Train
+from gec_study.steps.train import CHECKPOINT, Train
 
 if TYPE_CHECKING:
     from gec_study.decoding.rewriter import Rewriter
@@ -77,7 +78,7 @@ class _Corruption(Step):
 
     @property
     def maker(self) -> str:
-        return f"{type(self.model.model).__name__} {self.model.seed}"
+        return f"{self.model.model.title} {self.model.seed}"
 
     def _load(self, work: Work, start: int, stop: int) -> tuple["Rewriter", list[str]]:
         from gec_study.decoding.rewriter import Rewriter
@@ -178,8 +179,12 @@ class BackTranslate(_NoisySearch, GeneratedPairs):
     """Corrupts `clean` with `model` by noisy beam search. `noise` is β, or a `NoiseFor` step."""
 
     @property
-    def vocabulary(self) -> Vocabulary:
+    def vocabulary(self) -> AnyVocabulary:
         return self.model.vocabulary
+
+    def text_pairs(self, work: Work) -> Iterator[tuple[str, str]]:
+        corrupted = stream_lines(work.path(self) / CORRUPTED)
+        return zip(corrupted, stream_lines(work.path(self.clean) / CLEAN), strict=True)
 
     @property
     def label(self) -> str:

@@ -7,7 +7,9 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import read_lines, write_lines, write_text
 from gec_study.errors import GecStudyError
 from gec_study.scoring.metrics import require, score, scorer_identity
+from gec_study.scoring.retokenize import rules_of
 from gec_study.scoring.scores import Scores
+from gec_study.steps.pretrained import PretrainedFiles
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.steps.train import CHECKPOINT, Train
 
@@ -34,12 +36,13 @@ class Decode(Step):
         self._expect("data", isinstance(self.data, Dataset), "a Dataset")
         self._expect_whole("beam")
         for member in members:
-            if member.vocabulary != members[0].vocabulary:
+            own, first = member.vocabulary, members[0].vocabulary
+            if own != first and not own.has_the_pieces_of(first):
                 raise GecStudyError(
                     f"An ensemble's models must share a vocabulary, but '{member.label}' and "
                     f"'{members[0].label}' do not. Train them with the same Vocabulary."
                 )
-        if (unit := members[0].vocabulary.data.unit) != self.data.unit:
+        if (unit := members[0].vocabulary.unit) != self.data.unit:
             self._expect("data", False, f"a set whose unit is {unit!r}, as the model's is")
 
     @property
@@ -57,9 +60,12 @@ class Decode(Step):
 
         checkpoints = [work.path(member) / CHECKPOINT for member in self.members]
         rewriter = Rewriter.load(checkpoints, choose_device(work.device))
-        sources = self.data.load().sources
-        write_lines(work.folder / HYPOTHESES, rewriter.rewrite(sources, self.beam))
-        return {"sentences": len(sources)}
+        gold = self.data.load()
+        # A pretrained model writes ordinary text, which must be cut as the gold is.
+        pretrained = isinstance(self.members[0].vocabulary, PretrainedFiles)
+        cut = rules_of(gold) if pretrained and gold.unit == "word" else None
+        write_lines(work.folder / HYPOTHESES, rewriter.rewrite(gold.sources, self.beam, cut=cut))
+        return {"sentences": len(gold.sources)}
 
 
 @dataclass(frozen=True)

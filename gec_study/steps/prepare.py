@@ -1,11 +1,15 @@
 """Steps that make text ready for a model."""
 
 import itertools
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from gec_study.corpora.corpus import Unit
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.pairs import TrainingPairs, training_pairs
 from gec_study.errors import GecStudyError
+from gec_study.steps.pretrained import PretrainedFiles
 from gec_study.steps.step import Facts, Step, Work
 
 PAIRS_AT_A_TIME = 50_000
@@ -28,6 +32,13 @@ class Vocabulary(Step):
     def label(self) -> str:
         return f"vocabulary of {self.size} pieces from {self.data.name}"
 
+    @property
+    def unit(self) -> Unit:
+        return self.data.unit
+
+    def has_the_pieces_of(self, other: Step) -> bool:
+        return other == self
+
     def build(self, work: Work) -> Facts:
         from gec_study.models.subwords import Subwords
 
@@ -38,12 +49,31 @@ class Vocabulary(Step):
         return {"pieces": len(subwords)}
 
 
+AnyVocabulary = Vocabulary | PretrainedFiles
+
+
+@dataclass(frozen=True)
+class GeneratedPairs(Step):
+    """A step whose folder holds training pairs, as `training.token_pairs` writes them."""
+
+    @property
+    @abstractmethod
+    def vocabulary(self) -> AnyVocabulary: ...
+
+    @abstractmethod
+    def text_pairs(self, work: Work) -> Iterator[tuple[str, str]]: ...
+
+    @property
+    def short_label(self) -> str:
+        return self.label
+
+
 @dataclass(frozen=True)
 class Encode(Step):
     """A corpus's pairs as arrays of piece ids."""
 
     data: Dataset
-    vocabulary: Vocabulary
+    vocabulary: AnyVocabulary
     keep_unchanged: bool
 
     @property
@@ -51,19 +81,38 @@ class Encode(Step):
         return f"encode {self.data.name}"
 
     def build(self, work: Work) -> Facts:
-        from gec_study.models.subwords import Subwords
-        from gec_study.training.token_pairs import append_pairs
-
-        subwords = Subwords.load(work.path(self.vocabulary))
         found = _pairs(self.data, self.keep_unchanged)
-        for start in range(0, len(found.pairs), PAIRS_AT_A_TIME):
-            sources, targets = zip(*found.pairs[start : start + PAIRS_AT_A_TIME], strict=True)
-            append_pairs(work.folder, subwords.encode(sources), subwords.encode(targets))
+        _encode(found.pairs, self.vocabulary, work)
         note = (
             f"Training skips {found.skipped_flawed} sentences of {self.data.name} whose edits "
             "overlap or lie outside the sentence."
         )
         return {"pairs": len(found.pairs), "notes": [note] if found.skipped_flawed else []}
+
+
+@dataclass(frozen=True)
+class Recode(Step):
+    """Generated pairs in the pieces of another vocabulary than their maker's."""
+
+    corpus: GeneratedPairs
+    vocabulary: AnyVocabulary
+
+    @property
+    def label(self) -> str:
+        return f"encode the {self.corpus.short_label}"
+
+    def build(self, work: Work) -> Facts:
+        _encode(self.corpus.text_pairs(work), self.vocabulary, work)
+        return {}
+
+
+def _encode(pairs: Iterable[tuple[str, str]], vocabulary: AnyVocabulary, work: Work) -> None:
+    from gec_study.models.pieces import load_pieces
+    from gec_study.training.token_pairs import append_pairs
+
+    pieces, rest = load_pieces(work.path(vocabulary)), iter(pairs)
+    while some := list(itertools.islice(rest, PAIRS_AT_A_TIME)):
+        append_pairs(work.folder, *map(pieces.encode, zip(*some, strict=True)))
 
 
 def _pairs(data: Dataset, keep_unchanged: bool) -> TrainingPairs:

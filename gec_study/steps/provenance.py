@@ -10,7 +10,7 @@ from pathlib import Path
 
 LIBRARIES = (
     *("gec-study", "torch", "numpy", "sentencepiece", "errant", "spacy", "en_core_web_sm"),
-    *("ray", "optuna", "mlflow"),
+    *("ray", "optuna", "mlflow", "transformers", "tokenizers"),
 )
 
 

@@ -36,7 +36,8 @@ class Work:
 
 @dataclass(frozen=True)
 class Step(Settings, ABC):
-    # Raise it when the same settings would now give another result.
+    # Raise it when the same settings would now give another result, beyond rounding and
+    # other random draws.
     version: ClassVar[int] = 1
     uses_gpu: ClassVar[bool] = False
     # Whether `build` can go on from what an interrupted build left in its folder. Its files
@@ -125,6 +126,7 @@ def describe(settings: Any, refer: Callable[[Step | Dataset], Any]) -> Facts:
         if not (
             field.metadata.get("added_later") and getattr(settings, field.name) == field.default
         )
+        and (refer is not _by_key or field.metadata.get("in_key", True))
     }
 
 

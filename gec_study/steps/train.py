@@ -1,31 +1,24 @@
 """The one training step: correctors, back-translation models, pre-training and fine-tuning."""
 
-from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
 from gec_study.models.architectures import Architecture
-from gec_study.steps.prepare import Encode, Vocabulary
+from gec_study.models.pretrained.architecture import Pretrained
+from gec_study.steps.prepare import AnyVocabulary, Encode, GeneratedPairs, Recode
+from gec_study.steps.pretrained import PretrainedFiles
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.training.objectives import CrossEntropy, Objective
 from gec_study.training.recipe import Recipe
 
+if TYPE_CHECKING:
+    from gec_study.training.team import Team
+
 CHECKPOINT = "checkpoint"
 PLAIN = CrossEntropy()
-
-
-@dataclass(frozen=True)
-class GeneratedPairs(Step):
-    """A step whose folder holds training pairs, as `training.token_pairs` writes them."""
-
-    @property
-    @abstractmethod
-    def vocabulary(self) -> Vocabulary: ...
-
-    @property
-    def short_label(self) -> str:
-        return self.label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,11 +26,12 @@ class Train(Step):
     """Trains `model` on `data`, which may be several corpora, and keeps its best epoch on `dev`.
 
     `reverse` swaps the sides, for a back-translation model. `init` gives the starting weights.
+    A `Pretrained` model brings its own vocabulary, which replaces any that is given.
     """
 
     data: Dataset | GeneratedPairs | tuple[Dataset | GeneratedPairs, ...]
     dev: Dataset
-    vocabulary: Vocabulary
+    vocabulary: AnyVocabulary = None  # type: ignore[assignment]
     model: Architecture
     recipe: Recipe
     objective: Objective = PLAIN
@@ -58,26 +52,28 @@ class Train(Step):
         shapes = ", ".join(f"{kind.__name__}(...)" for kind in Architecture.__subclasses__())
         self._expect("model", isinstance(self.model, Architecture), f"an architecture: {shapes}")
         self._expect("dev", isinstance(self.dev, Dataset), "a Dataset")
-        self._expect("vocabulary", isinstance(self.vocabulary, Vocabulary), "a Vocabulary")
+        if isinstance(self.model, Pretrained):
+            files = PretrainedFiles(self.model.name, self.model.revision, self.dev.unit)
+            object.__setattr__(self, "vocabulary", files)
+        self._expect("vocabulary", isinstance(self.vocabulary, AnyVocabulary), "a Vocabulary")
         self._expect("recipe", isinstance(self.recipe, Recipe), "a Recipe")
         self._expect("objective", isinstance(self.objective, Objective), "an Objective")
         self._expect_whole("seed", least=0)
         if self.objective.fills_masks and not self.model.can_fill_masks:
             self._expect("model", False, f"a Transformer: {self.objective} needs its decoder")
-        for dataset in (*self.datasets(), self.vocabulary.data):
+        for dataset in (*self.datasets(), *self.vocabulary.datasets()):
             if dataset.role == "test":
                 raise GecStudyError(
                     f"{dataset.name} is a test set, so no model may learn from it or be chosen by "
                     "it. Use a training or dev set, and list this one in the study's `tests`."
                 )
-        for upstream in (*self.corpora, self.init):
-            if isinstance(upstream, Step) and upstream.vocabulary != self.vocabulary:
-                raise GecStudyError(
-                    f"'{upstream.label}' has another vocabulary than '{self.label}'. "
-                    "Give every stage the same Vocabulary."
-                )
         if self.init is not None:
             self._expect("model", self.model == self.init.model, f"its init's {self.init.model}")
+            if self.init.vocabulary != self.vocabulary:
+                raise GecStudyError(
+                    f"'{self.init.label}' has another vocabulary than '{self.label}'. "
+                    "Give both the same Vocabulary."
+                )
 
     def fine_tune(self, data: Dataset, recipe: Recipe, objective: Objective = PLAIN) -> "Train":
         """Go on from this model's best weights. The optimiser starts afresh."""
@@ -90,39 +86,58 @@ class Train(Step):
     @property
     def label(self) -> str:
         names = [c.name if isinstance(c, Dataset) else c.short_label for c in self.corpora]
-        model = f"{type(self.model).__name__} {'back-translator' if self.reverse else 'corrector'}"
+        model = f"{self.model.title} {'back-translator' if self.reverse else 'corrector'}"
         objective = "" if self.objective == PLAIN else f", {self.objective}"
-        verb = "fine-tune" if self.init else "train"
+        verb = "fine-tune" if self.init or isinstance(self.model, Pretrained) else "train"
         return f"{verb} {model} on {' + '.join(names)}{objective}, seed {self.seed}"
 
     def dependencies(self) -> list[Step]:
         return [self.vocabulary, *self._pairs(), self._dev_pairs(), *filter(None, [self.init])]
 
     def _pairs(self) -> list[Step]:
-        return [
-            Encode(c, self.vocabulary, self.keep_unchanged) if isinstance(c, Dataset) else c
-            for c in self.corpora
-        ]
+        return [self._encoded(corpus) for corpus in self.corpora]
+
+    def _encoded(self, corpus: Dataset | GeneratedPairs) -> Step:
+        if isinstance(corpus, Dataset):
+            return Encode(corpus, self.vocabulary, self.keep_unchanged)
+        return corpus if corpus.vocabulary == self.vocabulary else Recode(corpus, self.vocabulary)
 
     def _dev_pairs(self) -> Step:
         return Encode(self.dev, self.vocabulary, keep_unchanged=True)
 
     def build(self, work: Work) -> Facts:
+        from gec_study.training.team import work_together
+
+        lead, follow = (
+            partial(self._train, work),
+            partial(self._train, replace(work, after_epoch=None)),
+        )
+        facts = work_together(lead, follow, work.processes, work.device)
+        note = (
+            f"Training skips {facts['too_long']} pairs of more than {self.recipe.max_length} "
+            "pieces, the recipe's max_length."
+        )
+        return facts | {"notes": [note] if facts["too_long"] else []}
+
+    def _train(self, work: Work, team: "Team") -> Facts:
         import torch
 
         from gec_study.models import checkpoint
         from gec_study.models.devices import choose_device
-        from gec_study.models.subwords import Subwords
+        from gec_study.models.pieces import load_pieces
         from gec_study.training.loop import Trainer
         from gec_study.training.token_pairs import TokenPairs
 
         device = choose_device(work.device)
-        subwords = Subwords.load(work.path(self.vocabulary))
+        pieces = load_pieces(work.path(self.vocabulary))
         torch.manual_seed(self.seed)
-        network = self.model.build(len(subwords), self.recipe.dropout)
+        network = self.model.build_for(pieces, self.recipe.dropout)
         if self.init is not None:
             checkpoint.load_weights(work.path(self.init) / CHECKPOINT, network)
-        checkpoint.describe(work.folder / CHECKPOINT, self.model, subwords)
+        elif isinstance(self.model, Pretrained):
+            checkpoint.load_weights(work.path(self.vocabulary), network)
+        if team.leads:
+            checkpoint.describe(work.folder / CHECKPOINT, self.model, pieces)
         trainer = Trainer(
             network,
             TokenPairs([work.path(step) for step in self._pairs()], self.reverse),
@@ -132,10 +147,6 @@ class Train(Step):
             seed=self.seed,
             folder=work.folder,
             device=device,
+            team=team,
         )
-        facts = trainer.run(work.save_every, work.after_epoch)
-        note = (
-            f"Training skips {facts['too_long']} pairs of more than {self.recipe.max_length} "
-            "pieces, the recipe's max_length."
-        )
-        return facts | {"notes": [note] if facts["too_long"] else []}
+        return trainer.run(work.save_every, work.after_epoch)

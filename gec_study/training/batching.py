@@ -6,47 +6,23 @@ from typing import Self
 
 import numpy as np
 import torch
-import torch.nn.functional as F
-from torch import Tensor
 
-from gec_study.models.subwords import PAD, START
+from gec_study.models.sentences import Ids, Sentences
 from gec_study.training.token_pairs import TokenPairs
-
-Ids = Sequence[int] | np.ndarray
-
-
-def pad(sentences: Sequence[Ids]) -> Tensor:
-    padded = np.full((len(sentences), max(map(len, sentences))), PAD, dtype=np.int64)
-    for row, sentence in zip(padded, sentences, strict=True):
-        row[: len(sentence)] = sentence
-    return torch.from_numpy(padded)
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`real` indexes the flattened target's tokens. `lengths`, with end marks, is on the host."""
-
-    source: Tensor
-    target: Tensor
-    real: Tensor
-    lengths: Tensor
+    source: Sentences
+    target: Sentences
 
     @classmethod
     def of(cls, sources: Sequence[Ids], targets: Sequence[Ids], device: torch.device) -> Self:
-        target = pad(targets)
-        present = target != PAD
-        tensors = [pad(sources), target, present.flatten().nonzero().squeeze(1)]
-        if device.type == "cuda":
-            tensors = [tensor.pin_memory().to(device, non_blocking=True) for tensor in tensors]
-        return cls(tensors[0], tensors[1], tensors[2], present.sum(dim=1))
-
-    @property
-    def shifted_target(self) -> Tensor:
-        return F.pad(self.target[:, :-1], (1, 0), value=START)
+        return cls(Sentences.of(sources, device), Sentences.of(targets, device))
 
     @property
     def tokens(self) -> int:
-        return len(self.real)
+        return self.target.layout.total
 
 
 def cut_by_tokens(widths: np.ndarray, tokens: int) -> list[slice]:
@@ -78,6 +54,13 @@ class Batches:
         order = generator.permutation(np.arange(len(self._widths), dtype=np.uint32))
         order = order[np.argsort(self._widths[order], kind="stable")]
         return [order[self._cuts[index]] for index in generator.permutation(len(self))]
+
+    def tokens(self, indices: np.ndarray) -> int:
+        return int(self.pairs.target.lengths[indices].sum())
+
+    def size(self, indices: np.ndarray) -> int:
+        """What the memory of a pass over these pairs grows with."""
+        return int(self._widths[indices].sum())
 
     def load(self, indices: np.ndarray, device: torch.device) -> Batch:
         sources, targets = self.pairs.source, self.pairs.target

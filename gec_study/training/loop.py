@@ -2,29 +2,33 @@
 
 import math
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from gec_study.errors import GecStudyError
 from gec_study.models.checkpoint import save_weights
-from gec_study.models.devices import autocast, working_precision
+from gec_study.models.devices import autocast, can_compile, working_precision
 from gec_study.models.interface import Seq2Seq
 from gec_study.training import curves
 from gec_study.training.batching import Batch, Batches
 from gec_study.training.losses import autoregressive_loss
 from gec_study.training.objectives import Objective
 from gec_study.training.optimizers import make_optimizer
+from gec_study.training.passes import Passes, too_little_memory
 from gec_study.training.recipe import Recipe
 from gec_study.training.resume import TrainingState
+from gec_study.training.team import Team
 from gec_study.training.token_pairs import TokenPairs
 
 POINTS_ON_A_CURVE = 200
+# Parameters times tokens from which compiling repays its time: some minutes on a large GPU.
+WORTH_COMPILING = 2e16
 
 
 class Trainer:
@@ -42,11 +46,14 @@ class Trainer:
         folder: Path,
         device: torch.device,
         precision: torch.dtype | None = None,
+        team: Team | None = None,
     ) -> None:
         self.network = network.to(device)
         self.recipe, self.objective, self.seed = recipe, objective, seed
         self.folder, self.device = folder, device
-        self.precision = precision or working_precision(device)
+        self.precision = precision or working_precision(device, network.overflows_float16)
+        self.team = team or Team()
+        self.passes = Passes(self.team, device, network.never_pads(device, self.precision))
         self.batches = Batches(pairs, recipe.batch_tokens, recipe.max_length)
         self.dev_batches = Batches(dev, recipe.batch_tokens, recipe.max_length)
         if not self.batches or not self.dev_batches:
@@ -57,8 +64,13 @@ class Trainer:
         self.updates_per_epoch = math.ceil(len(self.batches) / recipe.accumulate)
         self.planned = recipe.epochs * self.updates_per_epoch
         scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
-        optimizer = make_optimizer(network.parameters(), recipe)
+        self._parameters = list(network.parameters())
+        optimizer = make_optimizer(self._parameters, recipe)
         self.state = TrainingState(network, optimizer, scaler, device)
+        parameters = sum(parameter.numel() for parameter in self._parameters)
+        tokens = recipe.epochs * int(pairs.target.lengths.sum())
+        if parameters * tokens >= WORTH_COMPILING and can_compile(device):
+            network.fuse()
         self._begin_window()
 
     def run(
@@ -67,7 +79,8 @@ class Trainer:
         """Train to the end, saving after each epoch and about every `save_every` seconds."""
         self.state.restore(self.folder)
         progress = self.state.progress
-        curves.forget_after(self.folder, progress.update)
+        if self.team.leads:
+            curves.forget_after(self.folder, progress.update)
         log_every = min(100, max(5, self.planned // POINTS_ON_A_CURVE))
         saved = time.monotonic()
         while not self._finished():
@@ -77,15 +90,15 @@ class Trainer:
             self.network.train()
             self._begin_window()
             for start in range(done * size, len(order), size):
-                group = order[start : start + size]
-                self.update([self.batches.load(i, self.device) for i in group])
+                self.update(order[start : start + size])
                 last = start + size >= len(order)
                 if last or progress.update % log_every == 0:
                     values = self._end_window()
                     if last:
                         values["dev/loss"] = self._keep_if_best(epoch + 1)
-                    curves.append_point(self.folder, progress.update, values)
-                    if last or time.monotonic() - saved >= save_every:
+                    if self.team.leads:
+                        curves.append_point(self.folder, progress.update, values)
+                    if self.team.leads and (last or time.monotonic() - saved >= save_every):
                         self.state.save(self.folder)
                         saved = time.monotonic()
                     if last and after_epoch:
@@ -94,39 +107,62 @@ class Trainer:
         too_long = len(self.batches.pairs) - self.batches.kept
         return asdict(progress) | {"pairs": self.batches.kept, "too_long": too_long}
 
-    def update(self, batches: list[Batch]) -> None:
+    def update(self, group: list[np.ndarray]) -> None:
+        """One step of the optimiser, on the pairs of these batches."""
         state = self.state
         state.progress.update += 1
-        tokens = sum(batch.tokens for batch in batches)
-        weights = self.objective.weights(state.progress.update / self.planned)
+        update, tokens = state.progress.update, sum(map(self.batches.tokens, group))
+        weights = self.objective.weights(update / self.planned)
+        if not self.team.leads:  # only the leader's generators are saved
+            entropy = np.random.SeedSequence([self.seed, self.team.rank, update])
+            torch.manual_seed(int(entropy.generate_state(1)[0]))
+
+        def find_gradient(passes: Iterator[Batch]) -> Tensor:
+            state.optimizer.zero_grad()
+            sums = torch.zeros(len(weights), device=self.device)
+            for batch in passes:
+                with autocast(self.device, self.precision):
+                    terms = self.objective.terms(self.network, batch, self.recipe.label_smoothing)
+                loss = torch.stack([weights[name] * terms[name] for name in weights]).sum()
+                state.scaler.scale(loss / tokens).backward()
+                sums += torch.stack([terms[name].detach() for name in weights])
+            return sums
+
+        self._sums = self._sums + self.passes.run(find_gradient, self.batches, group)
+        self._tokens += tokens
+        try:
+            self.team.sum_gradients(self._parameters)
+            self._descend(self.recipe.rate(update, self.planned))
+        except torch.OutOfMemoryError:
+            raise too_little_memory("the optimiser") from None
+
+    def _descend(self, rate: float) -> None:
+        state = self.state
         for group in state.optimizer.param_groups:
-            group["lr"] = self.recipe.rate(state.progress.update, self.planned)
-        for batch in batches:
-            with autocast(self.device, self.precision):
-                terms = self.objective.terms(self.network, batch, self.recipe.label_smoothing)
-            loss = torch.stack([weights[name] * term for name, term in terms.items()]).sum()
-            state.scaler.scale(loss / tokens).backward()
-            for name, term in terms.items():
-                self._sums[name] = self._sums[name] + term.detach()
+            group["lr"] = rate
         if self.recipe.clip_norm is not None:
             state.scaler.unscale_(state.optimizer)
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.clip_norm)
+            torch.nn.utils.clip_grad_norm_(self._parameters, self.recipe.clip_norm)
         state.scaler.step(state.optimizer)
         state.scaler.update()
         state.optimizer.zero_grad()
-        self._tokens += tokens
 
     @torch.no_grad()
     def dev_loss(self) -> float:
         """The unsmoothed AR loss a token: the one loss that every objective shares."""
-        self.network.eval()
-        loss, tokens = torch.zeros((), dtype=torch.float64, device=self.device), 0
-        for indices in self.dev_batches.epoch(0, 0):
-            batch = self.dev_batches.load(indices, self.device)
+
+        def add_up(passes: Iterator[Batch]) -> Tensor:
+            loss = torch.zeros((), dtype=torch.float64, device=self.device)
             with autocast(self.device, self.precision):
-                loss += autoregressive_loss(self.network, batch, smoothing=0.0)
-            tokens += batch.tokens
-        return float(loss) / tokens
+                for batch in passes:
+                    loss += autoregressive_loss(self.network, batch, smoothing=0.0)
+            return loss
+
+        self.network.eval()
+        order = self.dev_batches.epoch(0, 0)
+        losses = [self.passes.run(add_up, self.dev_batches, [indices]) for indices in order]
+        loss = self.team.sum(torch.stack(losses).sum())
+        return float(loss) / sum(map(self.dev_batches.tokens, order))
 
     def _finished(self) -> bool:
         progress, patience = self.state.progress, self.recipe.patience
@@ -138,20 +174,22 @@ class Trainer:
         loss = self._finite("dev", self.dev_loss())
         if progress.best_dev_loss is None or loss < progress.best_dev_loss:
             progress.best_dev_loss, progress.best_epoch = loss, epoch
-            save_weights(self.folder / "checkpoint", self.network)
+            if self.team.leads:
+                save_weights(self.folder / "checkpoint", self.network)
         return loss
 
     def _begin_window(self) -> None:
-        self._sums: dict[str, Tensor | float] = defaultdict(float)
-        self._tokens = 0
+        self._sums: Tensor = torch.zeros((), device=self.device)
+        self._tokens: int = 0
         self._began = time.monotonic()
 
     def _end_window(self) -> dict[str, float]:
         """Means since the last logged update. Only here does the host wait for the device."""
         progress = self.state.progress
+        names = self.objective.weights(progress.update / self.planned)
         values = {
-            f"{name}_loss": self._finite(name, float(total) / self._tokens)
-            for name, total in self._sums.items()
+            f"{name}_loss": self._finite(name, total / self._tokens)
+            for name, total in zip(names, self.team.sum(self._sums).tolist(), strict=True)
         }
         seconds = time.monotonic() - self._began
         progress.tokens += self._tokens

@@ -1,71 +1,131 @@
-"""The loss terms, each summed over a batch in float32."""
+"""The loss terms, each summed over a batch in float32.
+
+Their gradients are written out. One log-softmax then serves the loss, the confidence and the KL,
+and the backward pass makes one tensor the size of the logits where autograd would make five.
+"""
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from gec_study.models.interface import Seq2Seq
+from gec_study.models.sentences import Layout, Sentences, upload
 from gec_study.models.subwords import MASK
 from gec_study.training.batching import Batch
 
 
 def autoregressive_loss(network: Seq2Seq, batch: Batch, smoothing: float) -> Tensor:
-    log_probs = autoregressive_log_probs(network, network.encode(batch.source), batch)
-    return smoothed_loss(log_probs, batch.target.flatten()[batch.real], smoothing)
+    logits = autoregressive_logits(network, network.encode(batch.source), batch)
+    return _CrossEntropy.apply(logits, batch.target.tokens, smoothing)
 
 
 def joint_losses(
     network: Seq2Seq, batch: Batch, mask_ratio: float, smoothing: float
 ) -> dict[str, Tensor]:
+    target = batch.target
+    masks = Layout(mask_counts(target.layout.lengths - 1, mask_ratio), target.layout.device)
+    if not masks.total:
+        loss = autoregressive_loss(network, batch, smoothing)
+        return {"ar": loss, "nar": 0 * loss, "kl": 0 * loss}
     memory = network.encode(batch.source)
-    ar = autoregressive_log_probs(network, memory, batch)
-    gold = batch.target.flatten()
-
-    # The counts are known on the host, so choosing the positions never waits for the device.
-    counts = mask_counts(batch.lengths - 1, mask_ratio)
-    wanted = torch.arange(max(int(counts.max()), 1)) < counts[:, None]
-    sentences, ranks = wanted.nonzero().to(gold.device, non_blocking=True).unbind(1)
-    positions = least_confident_first(ar, batch)[:, : wanted.shape[1]]
-    masked = sentences * batch.target.shape[1] + positions[sentences, ranks]
-
-    inputs = gold.index_fill(0, masked, MASK).view_as(batch.target)
-    nar = log_probs_of(network, network.fill(memory, inputs, positions)[sentences, ranks])
-    # Position i of both passes predicts target token i: only the AR input is shifted.
-    ar_at_masks = ar.index_select(0, torch.searchsorted(batch.real, masked))
-    return {
-        "ar": smoothed_loss(ar, gold[batch.real], smoothing),
-        "nar": smoothed_loss(nar, gold[masked], smoothing),
-        "kl": ((ar_at_masks.exp() - nar.exp()) * (ar_at_masks - nar)).sum(),
-    }
+    ar_logits = autoregressive_logits(network, memory, batch)
+    ar = log_probs_of(ar_logits)
+    rows = least_confident(ar.amax(dim=-1), target.layout, masks)
+    # Row i of both passes predicts target token i: only the AR input is shifted.
+    inputs = Sentences(target.tokens.index_fill(0, rows, MASK), target.layout)
+    nar_logits = network.logits(network.fill(memory, inputs, rows, masks))
+    terms = _JointTerms.apply(ar_logits, nar_logits, ar, rows, target.tokens, smoothing)
+    return dict(zip(("ar", "nar", "kl"), terms, strict=True))
 
 
-def mask_counts(lengths: Tensor, mask_ratio: float) -> Tensor:
+def mask_counts(lengths: np.ndarray, mask_ratio: float) -> np.ndarray:
     """max(1, round(δ·length)), with halves rounded to even. An empty sentence has none."""
-    return (lengths.double() * mask_ratio).round().long().clamp(min=1).minimum(lengths)
+    return np.minimum((lengths * mask_ratio).round().astype(np.int64).clip(min=1), lengths)
 
 
-def least_confident_first(log_probs: Tensor, batch: Batch) -> Tensor:
-    """Each sentence's positions by rising confidence, with the end mark and padding last."""
-    confidence = log_probs.new_full((batch.target.numel(),), torch.inf)
-    confidence[batch.real] = log_probs.detach().amax(dim=-1)
-    ends = (batch.lengths - 1)[:, None].to(confidence.device, non_blocking=True)
-    return confidence.view_as(batch.target).scatter(1, ends, torch.inf).argsort(dim=1, stable=True)
+def least_confident(confidence: Tensor, layout: Layout, masks: Layout) -> Tensor:
+    """The rows to mask, never an end mark's. The host knows how many, so it does not wait."""
+    words = upload(np.arange(layout.longest) < layout.lengths[:, None] - 1, layout.device)
+    rising = layout.unpack(confidence).where(words, torch.inf).argsort(dim=1, stable=True)
+    return masks.pack(rising[:, : masks.longest] + layout.bounds[:-1, None])
 
 
-def autoregressive_log_probs(network: Seq2Seq, memory: Any, batch: Batch) -> Tensor:
-    """One row for each target token that is not padding."""
-    features = network.decode(memory, batch.shifted_target)
-    return log_probs_of(network, features.flatten(0, 1).index_select(0, batch.real))
+def autoregressive_logits(network: Seq2Seq, memory: Any, batch: Batch) -> Tensor:
+    return network.logits(network.decode(memory, batch.target.shifted()))
 
 
-def log_probs_of(network: Seq2Seq, features: Tensor) -> Tensor:
-    return network.logits(features).log_softmax(dim=-1, dtype=torch.float32)
+def log_probs_of(logits: Tensor) -> Tensor:
+    return logits.detach().log_softmax(dim=-1, dtype=torch.float32)
 
 
 def smoothed_loss(log_probs: Tensor, gold: Tensor, smoothing: float) -> Tensor:
     """Cross-entropy against a target that spreads `smoothing` evenly over the vocabulary."""
-    loss = torch.nn.functional.nll_loss(log_probs, gold, reduction="sum")
+    loss = -log_probs.gather(1, gold[:, None]).sum()
     if not smoothing:
         return loss
     return (1 - smoothing) * loss - smoothing / log_probs.shape[-1] * log_probs.sum()
+
+
+def _smoothed_gradient(
+    probs: Tensor, gold: Tensor, smoothing: float, weight: Tensor, out: Tensor
+) -> Tensor:
+    """weight · (probabilities − target). Each entry is rounded to `out`'s type only once."""
+    floor = weight * (-smoothing / probs.shape[-1])
+    at_gold = (probs.gather(1, gold[:, None]) - (1 - smoothing)) * weight + floor
+    torch.addcmul(floor, probs, weight, out=out)
+    return out.scatter_(1, gold[:, None], at_gold.to(out.dtype))
+
+
+def _room_for(probs: Tensor, dtype: torch.dtype) -> Tensor:
+    return probs if probs.dtype == dtype else torch.empty_like(probs, dtype=dtype)
+
+
+class _CrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, logits: Tensor, gold: Tensor, smoothing: float) -> Tensor:
+        log_probs = log_probs_of(logits)
+        context.save_for_backward(log_probs, gold)
+        context.smoothing, context.dtype = smoothing, logits.dtype
+        return smoothed_loss(log_probs, gold, smoothing)
+
+    @staticmethod
+    def backward(context: Any, weight: Tensor) -> Any:
+        log_probs, gold = context.saved_tensors
+        probs = log_probs.exp()
+        out = _room_for(probs, context.dtype)
+        return _smoothed_gradient(probs, gold, context.smoothing, weight, out), None, None
+
+
+class _JointTerms(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any,
+        ar_logits: Tensor,
+        nar_logits: Tensor,
+        ar: Tensor,
+        rows: Tensor,
+        gold: Tensor,
+        smoothing: float,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        ar_at_masks, nar = ar.index_select(0, rows), log_probs_of(nar_logits)
+        nar_loss = smoothed_loss(nar, gold[rows], smoothing)
+        gaps = ar_at_masks - nar
+        p, q = ar_at_masks.exp_(), nar.exp_()
+        p_gap, q_gap = ((probs * gaps).sum(dim=-1, keepdim=True) for probs in (p, q))
+        context.save_for_backward(ar, rows, gold, p, q, gaps, p_gap, q_gap)
+        context.smoothing, context.dtype = smoothing, ar_logits.dtype
+        return smoothed_loss(ar, gold, smoothing), nar_loss, (p_gap - q_gap).sum()
+
+    @staticmethod
+    def backward(context: Any, ar_weight: Tensor, nar_weight: Tensor, kl_weight: Tensor) -> Any:
+        ar, rows, gold, p, q, gaps, p_gap, q_gap = context.saved_tensors
+        smoothing, dtype, probs = context.smoothing, context.dtype, ar.exp()
+        # With d = log p − log q, the KL's gradient at p's logits is p·(d − E_p[d] + 1) − q.
+        to_p = (gaps - (p_gap - 1)).mul_(p).sub_(q).mul_(kl_weight)
+        to_q = (q_gap + 1 - gaps).mul_(q).sub_(p).mul_(kl_weight)
+        to_ar = _smoothed_gradient(probs, gold, smoothing, ar_weight, _room_for(probs, dtype))
+        to_nar = _smoothed_gradient(q, gold[rows], smoothing, nar_weight, torch.empty_like(q))
+        to_ar.index_add_(0, rows, to_p.to(dtype))
+        return to_ar, to_nar.add_(to_q).to(dtype), None, None, None, None

@@ -9,8 +9,9 @@ from gec_study import CNN, LSTM, GecStudyError, Transformer
 from gec_study.decoding.beam_search import beam_search
 from gec_study.models import checkpoint
 from gec_study.models.devices import autocast
-from gec_study.models.subwords import END, PAD, START, Subwords
-from gec_study.training.batching import Batch, pad
+from gec_study.models.sentences import Sentences
+from gec_study.models.subwords import END, START, Subwords
+from gec_study.training.batching import Batch
 from gec_study.training.losses import autoregressive_loss
 
 SHAPES = [
@@ -22,7 +23,7 @@ SHAPES = [
     LSTM(width=32, tied=True),
 ]
 CPU = torch.device("cpu")
-SOURCE = torch.tensor([[5, 6, 7, 8, 9, END], [10, 11, END, PAD, PAD, PAD]])
+SOURCE = [[5, 6, 7, 8, 9, END], [10, 11, END]]
 INPUTS = torch.tensor([[START, 9, 8, 7, 6], [START, 12, 13, 14, 15]])
 
 pytestmark = pytest.mark.parametrize("shape", SHAPES, ids=repr)
@@ -34,7 +35,9 @@ def built(shape, size=20, dropout=0.2):
 
 
 def logits(network, source, inputs):
-    return network.logits(network.decode(network.encode(source), inputs))
+    memory = network.encode(Sentences.of(source, CPU))
+    features = network.decode(memory, Sentences.of(inputs.numpy(), CPU))
+    return network.logits(features).unflatten(0, inputs.shape)
 
 
 def test_it_does_not_see_later_tokens(shape):
@@ -45,19 +48,29 @@ def test_it_does_not_see_later_tokens(shape):
     assert not torch.allclose(before[:, 4], after[:, 4])
 
 
-def test_padding_changes_nothing(shape):
-    network = built(shape)
-    alone = logits(network, SOURCE[1:, :3], INPUTS[1:])
-    torch.testing.assert_close(logits(network, SOURCE, INPUTS)[1:], alone)
+def test_neighbours_of_other_lengths_change_nothing(shape):
+    network, targets = built(shape), [[9, END], [12, 13, 14, 15, END]]
+    losses = [
+        autoregressive_loss(network, Batch.of(SOURCE[part], targets[part], CPU), 0.1)
+        for part in (slice(2), slice(1), slice(1, 2))
+    ]
+    together, apart = losses[0], losses[1] + losses[2]
+    torch.testing.assert_close(together, apart)
+    gradients = [
+        torch.autograd.grad(loss, list(network.parameters())) for loss in (together, apart)
+    ]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 @torch.no_grad()
 def test_stepwise_equals_full_decoding_as_beams_move_and_sentences_leave(shape):
     network, source, beams = built(shape), SOURCE, 3
-    decoding = network.begin(source, beams, steps=7)
+    decoding = network.begin(Sentences.of(source, CPU), beams, steps=7)
     written = torch.full((2, beams, 1), START)
     for step in range(7):
-        full = logits(network, source.repeat_interleave(beams, 0), written.flatten(0, 1))[:, -1]
+        full = logits(network, [s for s in source for _ in range(beams)], written.flatten(0, 1))[
+            :, -1
+        ]
         stepwise = decoding.step(written[:, :, -1]).flatten(0, 1)
         torch.testing.assert_close(stepwise, full, atol=1e-4, rtol=1e-4)
         parents = torch.randint(beams, written.shape[:2])
@@ -98,7 +111,7 @@ def test_it_learns_to_rewrite_sentences_that_it_never_saw(shape):
         optimizer.step()
         optimizer.zero_grad()
     sources, targets = pairs(40)
-    found = beam_search(network.eval(), pad(sources), beams=2)
+    found = beam_search(network.eval(), Sentences.of(sources, CPU), beams=2)
     assert sum([*a, END] == b for a, b in zip(found, targets, strict=True)) >= 32
 
 
@@ -109,6 +122,6 @@ def test_it_trains_and_searches_in_bfloat16(shape):
     with torch.backends.mkldnn.flags(enabled=False), autocast(CPU, torch.bfloat16):
         loss = autoregressive_loss(network, batch, 0.1)
         loss.backward()
-        assert len(beam_search(network, SOURCE, beams=2)) == 2
+        assert len(beam_search(network, batch.source, beams=2)) == 2
     assert loss.dtype == torch.float32
     assert loss.item() == pytest.approx(autoregressive_loss(network, batch, 0.1).item(), rel=0.05)

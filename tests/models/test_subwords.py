@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gec_study import GecStudyError
-from gec_study.decoding.rewriter import keep_unspellable
 from gec_study.models.subwords import END, MASK, Subwords
 
 WORDS = Subwords.learn(["the cat sat on a mat .", "a hat is on the cat < k / >"] * 3, 60)
@@ -39,7 +38,7 @@ def test_a_vocabulary_too_small_for_the_characters_names_the_size_needed():
 )
 def test_a_word_with_an_unknown_character_is_kept_and_other_edits_stand(output, expected):
     output = output.replace("caf\ufffd", WORDS.decode(WORDS.encode(["café"])[0]))
-    assert keep_unspellable("a café is on the mat", output, WORDS) == expected
+    assert WORDS.keep_unspellable("a café is on the mat", output) == expected
 
 
 @given(
@@ -47,6 +46,6 @@ def test_a_word_with_an_unknown_character_is_kept_and_other_edits_stand(output, 
     st.lists(st.sampled_from(["cat", "a", "mat", "\ufffd", "na\ufffde"])),
 )
 def test_whatever_the_model_writes_unknown_characters_come_through(source, output):
-    result = keep_unspellable(" ".join(source), " ".join(output), WORDS).split()
+    result = WORDS.keep_unspellable(" ".join(source), " ".join(output)).split()
     known = ("cat", "a", "mat")
     assert [t for t in result if t not in known] == [t for t in source if t not in known]

@@ -123,7 +123,7 @@ def test_a_step_given_a_gpu_that_is_not_there_fails_and_names_the_node(minute, s
         (lambda s: s.corrector(1).but(dev=Dataset("practice-test")), "is a test set"),
         (lambda s: s.pseudo("CNN", 1).but(model=s.corrector(1)), "reverse=True"),
         (
-            lambda s: s.pre_trained(["CNN"], 1).but(vocabulary=s.vocabulary.but(size=99)),
+            lambda s: s.fine_tuned(s.corrector(1)).but(vocabulary=s.vocabulary.but(size=99)),
             "another vocabulary",
         ),
         (

@@ -85,17 +85,41 @@ def test_a_resumed_run_equals_an_unbroken_one(trainer, recipe, save_every):
     assert losses(resumed) == losses(unbroken)
 
 
-def test_accumulated_batches_give_the_gradient_of_the_papers_loss_over_all_their_tokens(trainer):
+def runs_out_of_memory(network, most_tokens):
+    """Fails in the backward pass, when part of the gradient has been summed already."""
+
+    def refuse(_):
+        raise torch.OutOfMemoryError
+
+    def watch(module, inputs, output):
+        if len(output) > most_tokens and output.requires_grad:
+            output.register_hook(refuse)
+
+    network.encoder_norm.register_forward_hook(watch)
+
+
+@pytest.mark.parametrize(("joined", "memory"), [(False, 99), (True, 99), (False, 12), (True, 12)])
+def test_however_an_update_is_cut_it_has_the_gradient_of_the_papers_loss(trainer, joined, memory):
     objective = JointARNAR(0.3, 0.5)
     made = trainer("a", RECIPE.but(dropout=0, clip_norm=None), objective)
     whole = made.batches.load(np.arange(10), CPU)
     terms, lam = objective.terms(made.network, whole, 0.1), 1 / made.planned
-    loss = (lam * terms["nar"] + (1 - lam) * terms["ar"] + 0.5 * terms["kl"]) / whole.lengths.sum()
+    loss = (lam * terms["nar"] + (1 - lam) * terms["ar"] + 0.5 * terms["kl"]) / whole.tokens
     parameters = list(made.network.parameters())
     expected, found = list(torch.autograd.grad(loss, parameters)), []
     made.state.optimizer.register_step_pre_hook(lambda *_: found.extend(p.grad for p in parameters))
-    made.update([made.batches.load(np.arange(*span), CPU) for span in ((0, 3), (3, 10))])
+    made.passes.joined = joined
+    runs_out_of_memory(made.network, memory)
+    made.update([np.arange(0, 3), np.arange(3, 10)])
     torch.testing.assert_close(found, expected)
+    assert (made.passes.most_tokens < 99) == (memory == 12)
+
+
+def test_too_little_memory_for_one_sentence_is_an_error_with_a_remedy(trainer):
+    made = trainer("a")
+    runs_out_of_memory(made.network, 0)
+    with pytest.raises(GecStudyError, match="one sentence at a time"):
+        made.run(60)
 
 
 def test_the_epoch_with_the_lowest_dev_loss_is_kept_and_patience_ends_training(trainer):
@@ -128,6 +152,6 @@ def test_batches_hold_each_pair_once_within_their_token_budget(tmp_path, tokens)
     assert len(first) == len(second) == len(batches)
     assert np.concatenate(first).tolist() != np.concatenate(second).tolist()
     for indices in first:
-        source = batches.load(indices, CPU).source
+        source = batches.load(indices, CPU).source.padded
         assert len(source) == 1 or source.numel() <= tokens
         assert [row[row > 0].tolist() for row in source] == [rows[i] for i in indices]

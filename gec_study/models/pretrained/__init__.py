@@ -1,0 +1,1 @@
+"""T5 and BART: fetched by transformers, and run by our own network."""

@@ -1,0 +1,51 @@
+"""The shape that a study asks for. Like the others, it loads no torch until it is built."""
+
+import os
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gec_study.models.architectures import Architecture
+
+if TYPE_CHECKING:
+    from gec_study.models.interface import Seq2Seq
+    from gec_study.models.pieces import Pieces
+
+
+@dataclass(frozen=True)
+class Pretrained(Architecture):
+    """A T5, Flan-T5, mT5 or BART model, by its Hugging Face name or its folder.
+
+    `prompt` stands before every source. Steps are keyed by the commit that `name` and `revision`
+    lead to, or by the folder's content.
+    """
+
+    name: str = field(metadata={"in_key": False})
+    _: KW_ONLY
+    revision: str | None = field(default=None, metadata={"in_key": False})
+    prompt: str = ""
+
+    can_fill_masks = True
+
+    def __post_init__(self) -> None:
+        named = isinstance(self.name, str | os.PathLike) and bool(str(self.name).strip())
+        self._expect("name", named, "a model's Hugging Face name, or its folder")
+        self._expect("prompt", isinstance(self.prompt, str), "text")
+        self._expect("revision", isinstance(self.revision, str | None), "a commit, tag or branch")
+        folder = Path(self.name).expanduser()
+        object.__setattr__(self, "name", str(folder.resolve() if folder.is_dir() else self.name))
+
+    @property
+    def title(self) -> str:
+        return Path(self.name).name
+
+    def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq":
+        raise NotImplementedError("A pretrained model's shape comes with its pieces.")
+
+    def build_for(self, pieces: "Pieces", dropout: float) -> "Seq2Seq":
+        from gec_study.models.pretrained.families import family_of
+        from gec_study.models.pretrained.tokenizer import PretrainedPieces
+
+        assert isinstance(pieces, PretrainedPieces)
+        prompt = pieces.ids_of(self.prompt.strip())
+        return family_of(pieces.config)(pieces.config, prompt, dropout)

@@ -1,0 +1,72 @@
+"""A fine-tuned model as a folder that transformers loads, and back."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from safetensors.torch import save_file
+
+from gec_study.errors import GecStudyError
+from gec_study.models import checkpoint as checkpoints
+from gec_study.models.interface import Seq2Seq
+from gec_study.models.pieces import Pieces
+from gec_study.models.pretrained import hub
+from gec_study.models.pretrained.architecture import Pretrained
+from gec_study.models.pretrained.conversion import convert
+from gec_study.models.pretrained.network import PretrainedNetwork
+from gec_study.models.pretrained.tokenizer import SUMMARY, PretrainedPieces
+from gec_study.models.subwords import END, START
+
+TASK = "correction"
+
+
+def export(checkpoint: Path, folder: Path) -> None:
+    """The prompt goes where T5's own prefixes stand: `task_specific_params` in the config."""
+    network, pieces = checkpoints.load(checkpoint, torch.device("cpu"))
+    if not isinstance(network, PretrainedNetwork) or not isinstance(pieces, PretrainedPieces):
+        raise GecStudyError(
+            "Only a fine-tuned T5 or BART can be exported for transformers, and this model was "
+            "trained from nothing. Use it through `gec-study correct` or MLflow."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in pieces.files.items():
+        if name != SUMMARY:
+            (folder / name).write_bytes(content)
+
+    described = json.loads((checkpoint / checkpoints.CONFIG).read_bytes())
+    prompt = described.get("shape", {}).get("prompt", "").strip()
+    task = _task(described) or {"prefix": prompt and f"{prompt} ", "unit": pieces.unit}
+    config = json.loads(pieces.files["config.json"])
+    config |= {"task_specific_params": {TASK: task}, "dtype": "float32", "torch_dtype": "float32"}
+    (folder / "config.json").write_text(json.dumps(config, indent=2), encoding="utf-8")
+
+    # The original's settings may forbid repeated words, as suits a summary.
+    start, end = pieces.theirs[START], pieces.theirs[END]
+    generation = {"decoder_start_token_id": start, "eos_token_id": end, "max_length": 512}
+    generation["pad_token_id"] = pieces.config["pad_token_id"]
+    if network.target_prefix:
+        generation |= {"decoder_start_token_id": end, "forced_bos_token_id": start}
+    (folder / "generation_config.json").write_text(json.dumps(generation), encoding="utf-8")
+
+    weights = network.state_dict()
+    theirs: dict[str, torch.Tensor] = {}
+    for ours, names in network.their_names():
+        joined = weights[ours][pieces.ours] if ours in network.by_piece else weights[ours]
+        parts = (joined[None] if ours == "output_bias" else joined).chunk(len(names))
+        theirs |= {name: part.clone() for name, part in zip(names, parts, strict=True)}
+    save_file(theirs, folder / "model.safetensors", {"format": "pt"})
+
+
+def load_exported(folder: Path) -> tuple[Seq2Seq, Pieces]:
+    source = hub.download(str(folder), None)
+    task = _task(json.loads((source / "config.json").read_bytes()))
+    with TemporaryDirectory() as scratch:
+        pieces, weights = convert(source, Path(scratch), task.get("unit", "word"))
+    network = Pretrained(str(folder), prompt=task.get("prefix", "")).build_for(pieces, dropout=0.0)
+    network.load_state_dict(weights)
+    return network, pieces
+
+
+def _task(config: dict) -> dict:
+    return (config.get("task_specific_params") or {}).get(TASK, {})

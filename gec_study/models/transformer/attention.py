@@ -1,0 +1,91 @@
+"""Attention within each sentence of a batch that is laid end to end."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gec_study.models.sentences import Layout
+from gec_study.models.transformer.layers import Design
+
+# On a CPU, plain products beat the fused kernel until the weights outgrow the cache.
+MOST_KEYS_FOR_PLAIN_PRODUCTS = 256
+
+
+def has_ragged_kernel(design: Design, device: torch.device, precision: torch.dtype) -> bool:
+    return device.type == "cuda" and precision == torch.bfloat16 and design.head_width % 8 == 0
+
+
+def by_head(keys_values: Tensor, heads: int) -> tuple[Tensor, Tensor]:
+    """From (sentences, n, 2 · inner) to keys and values of (sentences, heads, n, head width)."""
+    keys, values = keys_values.unflatten(-1, (2, heads, -1)).unbind(2)
+    return keys.transpose(1, 2), values.transpose(1, 2)
+
+
+def hiding(visible: Tensor) -> Tensor:
+    """A mask to add to the scores."""
+    return torch.where(visible, 0.0, -torch.inf)
+
+
+def mix(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Tensor:
+    """`queries` and the result are (sentences, n, inner); the rest is by head."""
+    queries = queries.unflatten(-1, (keys.shape[1], -1)).transpose(1, 2)
+    if queries.is_cpu and queries.requires_grad and keys.shape[2] <= MOST_KEYS_FOR_PLAIN_PRODUCTS:
+        scores = queries @ keys.transpose(2, 3)
+        scores = scores * scale if mask is None else torch.add(mask, scores, alpha=scale)
+        mixed = scores.softmax(dim=-1).to(values.dtype) @ values
+    else:
+        mixed = F.scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
+    return mixed.transpose(1, 2).flatten(2)
+
+
+@dataclass(frozen=True)
+class Attention:
+    """`bias` is (heads, longest, longest), for a model with relative positions."""
+
+    design: Design
+    asking: Layout
+    answering: Layout
+    causal: bool = False
+    bias: Tensor | None = None
+
+    def __call__(self, queries: Tensor, keys_values: Tensor) -> Tensor:
+        if self.bias is None and has_ragged_kernel(self.design, queries.device, queries.dtype):
+            return self._ragged(queries, keys_values)
+        keys, values = by_head(self.answering.unpack(keys_values), self.design.heads)
+        mixed = mix(self.asking.unpack(queries), keys, values, self._mask, self.design.scale)
+        return self.asking.pack(mixed)
+
+    @cached_property
+    def _mask(self) -> Tensor | None:
+        layout = self.answering
+        mask = None
+        if self.causal:  # which hides padding too, since that comes last
+            shape = (1, 1, layout.longest, layout.longest)
+            mask = torch.full(shape, -torch.inf, device=layout.device).triu(1)
+        elif layout.ragged:
+            mask = hiding(layout.present[:, None, None])
+        if self.bias is None:
+            return mask
+        return self.bias[None] if mask is None else mask + self.bias
+
+    def _ragged(self, queries: Tensor, keys_values: Tensor) -> Tensor:
+        from torch.nn.attention.varlen import varlen_attn
+
+        heads = self.design.heads
+        keys, values = keys_values.unflatten(-1, (2, heads, -1)).unbind(1)
+        mixed = varlen_attn(
+            queries.unflatten(-1, (heads, -1)),
+            keys,
+            values,
+            self.asking.bounds,
+            self.answering.bounds,
+            self.asking.longest,
+            self.answering.longest,
+            scale=self.design.scale,
+            window_size=(-1, 0) if self.causal else (-1, -1),
+        )
+        assert isinstance(mixed, Tensor)
+        return mixed.flatten(1)

@@ -1,0 +1,109 @@
+"""The encoder-decoder. A family of models adds its embeddings, positions and output."""
+
+from abc import abstractmethod
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from gec_study.models.dropout import dropout
+from gec_study.models.interface import Decoding, Drafting, Seq2Seq
+from gec_study.models.sentences import Layout, Sentences
+from gec_study.models.transformer.attention import Attention, has_ragged_kernel
+from gec_study.models.transformer.layers import DecoderLayer, Design, EncoderLayer, Layer
+
+
+class Memory(NamedTuple):
+    """Each decoder layer's keys and values of the source, made once for all passes and beams."""
+
+    layers: list[Tensor]
+    layout: Layout
+
+
+class EncoderDecoder(Seq2Seq):
+    reads_drafts = True
+    # Fixed pieces that a pretrained model expects before the text on each side.
+    source_prefix: tuple[int, ...] = ()
+    target_prefix: tuple[int, ...] = ()
+
+    def __init__(self, design: Design, vocabulary_size: int, rate: float) -> None:
+        super().__init__()
+        self.design, self.rate = design, rate
+        self.embedding = nn.Embedding(vocabulary_size, design.width)
+        encoder = [EncoderLayer(design, rate) for _ in range(design.encoder_layers)]
+        self.decoder_layers = [DecoderLayer(design, rate) for _ in range(design.decoder_layers)]
+        self.encoder, self.decoder = nn.ModuleList(encoder), nn.ModuleList(self.decoder_layers)
+        last_norm = design.norm if design.norm_first else nn.Identity
+        self.encoder_norm, self.decoder_norm = last_norm(), last_norm()
+
+    @abstractmethod
+    def embed(self, tokens: Tensor, places: Tensor, in_decoder: bool) -> Tensor: ...
+
+    def position_bias(self, asking: Tensor, answering: Tensor, in_decoder: bool) -> Tensor | None:
+        """(heads, asking places, answering places), to add to the self-attention's scores."""
+        return None
+
+    def encode(self, source: Sentences) -> Memory:
+        if self.source_prefix:
+            source, _ = source.after(self.source_prefix)
+        states, attend = self._enter(source, in_decoder=False, causal=False)
+        for layer in self.encoder:
+            states = layer(states, attend)
+        states = self.encoder_norm(states)
+        layers = [layer.source_attention.key_value(states) for layer in self.decoder_layers]
+        return Memory(layers, source.layout)
+
+    def decode(self, memory: Memory, inputs: Sentences) -> Tensor:
+        if not self.target_prefix:
+            return self._decode(memory, inputs, causal=True)
+        longer, rows = inputs.after(self.target_prefix)
+        return self._decode(memory, longer, causal=True, wanted=(rows, inputs.layout))
+
+    def fill(self, memory: Memory, inputs: Sentences, rows: Tensor, layout: Layout) -> Tensor:
+        if self.target_prefix:
+            inputs, moved = inputs.after(self.target_prefix)
+            rows = moved[rows]
+        return self._decode(memory, inputs, causal=False, wanted=(rows, layout))
+
+    def begin(self, source: Sentences, beams: int, steps: int) -> Decoding:
+        from gec_study.models.transformer.stepwise import BeamCache
+
+        return BeamCache(self, self.encode(source), beams, steps)
+
+    def begin_drafts(self, source: Sentences, steps: int) -> Drafting:
+        from gec_study.models.transformer.stepwise import DraftCache
+
+        return DraftCache(self, self.encode(source), 1, steps)
+
+    def never_pads(self, device: torch.device, precision: torch.dtype) -> bool:
+        return has_ragged_kernel(self.design, device, precision)
+
+    def fuse(self) -> None:
+        for layer in self.modules():
+            if isinstance(layer, Layer):
+                for name in layer.BETWEEN_ATTENTIONS:
+                    setattr(layer, name, torch.compile(getattr(layer, name), dynamic=True))
+
+    def _enter(self, inputs: Sentences, in_decoder: bool, causal: bool) -> tuple[Tensor, Attention]:
+        layout = inputs.layout
+        states = self.embed(inputs.tokens, layout.places, in_decoder)
+        places = torch.arange(layout.longest, device=layout.device)
+        bias = self.position_bias(places, places, in_decoder)
+        attend = Attention(self.design, layout, layout, causal, bias)
+        return dropout(states, self.rate, self.training), attend
+
+    def _decode(
+        self,
+        memory: Memory,
+        inputs: Sentences,
+        causal: bool,
+        wanted: tuple[Tensor, Layout] | None = None,
+    ) -> Tensor:
+        states, attend = self._enter(inputs, in_decoder=True, causal=causal)
+        rows, to_source = None, Attention(self.design, inputs.layout, memory.layout)
+        for layer, source in zip(self.decoder_layers, memory.layers, strict=True):
+            if wanted and layer is self.decoder_layers[-1]:
+                rows, to_source = wanted[0], Attention(self.design, wanted[1], memory.layout)
+            states = layer(states, attend, partial(to_source, keys_values=source), rows)
+        return self.decoder_norm(states)

@@ -1,0 +1,51 @@
+"""The Transformer that is trained from nothing: sinusoids, and one embedding table for all."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from gec_study.models.architectures import Transformer
+from gec_study.models.positions import sinusoid_rates
+from gec_study.models.transformer.layers import Design
+from gec_study.models.transformer.network import EncoderDecoder
+
+
+class TransformerNetwork(EncoderDecoder):
+    rates: Tensor
+    phases: Tensor
+
+    def __init__(self, shape: Transformer, vocabulary_size: int, dropout: float) -> None:
+        design = Design(
+            width=shape.width,
+            heads=shape.heads,
+            head_width=shape.width // shape.heads,
+            feed_forward=shape.feed_forward,
+            encoder_layers=shape.layers,
+            decoder_layers=shape.layers,
+            norm_first=shape.norm == "pre",
+        )
+        super().__init__(design, vocabulary_size, dropout)
+        for name, values in zip(("rates", "phases"), sinusoid_rates(shape.width), strict=True):
+            self.register_buffer(name, values, persistent=False)
+        nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                nn.init.zeros_(module.bias)
+        if shape.start == "copying":
+            self._lean_towards_copying()
+
+    @torch.no_grad()
+    def _lean_towards_copying(self) -> None:
+        """Let what the decoder attends to pass straight to its output."""
+        width = self.design.width
+        self.embedding.weight *= 0.5
+        for layer in self.decoder_layers:
+            layer.source_attention.key_value.weight[width:] += torch.eye(width)
+            layer.source_attention.output.weight += torch.eye(width)
+
+    def embed(self, tokens: Tensor, places: Tensor, in_decoder: bool) -> Tensor:
+        signals = (places[:, None] * self.rates).add_(self.phases).sin_()
+        return torch.add(signals, self.embedding(tokens), alpha=self.design.width**0.5)
+
+    def logits(self, features: Tensor) -> Tensor:
+        return F.linear(features, self.embedding.weight)

@@ -1,0 +1,68 @@
+"""Two real processes, joined by gloo on loopback."""
+
+import os
+import signal
+from dataclasses import dataclass
+
+import psutil
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from gec_study import GecStudyError, JointARNAR
+from gec_study.steps.store import Store
+from gec_study.training.curves import read_points
+from gec_study.training.team import work_together
+
+
+def losses(store, model):
+    points = read_points(store.path(model))
+    return [{k: v for k, v in point["values"].items() if "loss" in k} for point in points]
+
+
+def test_two_processes_match_one_with_unequal_shares_and_a_killed_follower(minute, tmp_path):
+    @dataclass(frozen=True)
+    class Counting(JointARNAR):
+        def terms(self, network, batch, smoothing):
+            with (tmp_path / f"tokens-{os.getpid()}").open("a") as log:
+                print(batch.tokens, file=log)
+            return super().terms(network, batch, smoothing)
+
+    def kill_the_follower(epoch, loss):
+        for child in psutil.Process().children():
+            if epoch == 1 and "_follow" in " ".join(child.cmdline()):
+                child.send_signal(signal.SIGKILL)
+
+    # Batches of one to three sentences, so that the follower's share is sometimes none.
+    recipe = minute.recipe.but(dropout=0, batch_tokens=30, learning_rate=0.005)
+    model = minute.but(train=minute.train.sample(40), recipe=recipe).corrector(1)
+    one, two = Store(tmp_path / "one"), Store(tmp_path / "two")
+    plain, counted = (model.but(objective=kind(0.3, 0.5)) for kind in (JointARNAR, Counting))
+    one.build(plain)
+    two.build(counted, processes=2, after_epoch=kill_the_follower)
+
+    torch.testing.assert_close(losses(two, counted), losses(one, plain), atol=1e-4, rtol=1e-4)
+    found, expected = (
+        load_file(folder / "checkpoint" / "model.safetensors")
+        for folder in (two.path(counted), one.path(plain))
+    )
+    # A key's bias has no true gradient, and Adam blows its rounding noise up.
+    for name in (name for name in expected if not name.endswith("key_value.bias")):
+        torch.testing.assert_close(found[name], expected[name], atol=1e-4, rtol=1e-3)
+
+    logs = {path.name: list(map(int, path.read_text().split())) for path in tmp_path.glob("tok*")}
+    leader = logs.pop(f"tokens-{os.getpid()}")
+    followers = [tokens for log in logs.values() for tokens in log]
+    assert len(logs) == 2
+    assert len(leader) > len(followers) + 1
+    assert 0 < sum(followers) < sum(leader)
+
+
+def test_a_followers_error_reaches_the_user_and_no_process_is_left():
+    def follow(team):
+        raise GecStudyError("The follower's own words.")
+
+    before = psutil.Process().children()
+    with pytest.raises(GecStudyError, match="The follower's own words"):
+        work_together(lambda team: team.sum(torch.ones(1)), follow, 2, "cpu")
+    assert psutil.Process().children() == before
