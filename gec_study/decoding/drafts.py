@@ -11,20 +11,21 @@ from gec_study.models.interface import Searchable
 from gec_study.models.sentences import Sentences
 from gec_study.models.subwords import END, START
 
-LONGEST_DRAFT = 32
 # How far an edit is taken to have moved the text, back or ahead.
 BEHIND, AHEAD = 3, 12
 
 
 @torch.inference_mode()
-def draft_search(model: Searchable, source: list[int], device: torch.device) -> list[int]:
+def draft_search(
+    model: Searchable, source: list[int], device: torch.device, longest_draft: int = 32
+) -> list[int]:
     """`source` has its end mark, and the output has none."""
     cap = length_cap(len(source))
     drafting = model.begin_drafts(Sentences.of([source], device), cap)
     closed = torch.tensor(NEVER_WRITTEN, device=device)
     written, cursor, in_step = [START], 0, True
     while len(written) < cap:
-        room = min(LONGEST_DRAFT, cap - len(written) - 1)
+        room = min(longest_draft, cap - len(written) - 1)
         draft = source[cursor:-1][:room] if in_step else []
         tokens = torch.tensor([written[-1], *draft], device=device)
         logits = drafting.read(tokens, len(written) - 1).index_fill_(1, closed, -torch.inf)

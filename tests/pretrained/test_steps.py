@@ -53,7 +53,7 @@ def test_it_is_fine_tuned_jointly_and_exported_for_transformers(kind, few, tiny,
     theirs = transformers.AutoModelForSeq2SeqLM.from_pretrained(tmp_path).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path)
     prompt = theirs.config.task_specific_params["correction"]["prefix"]
-    assert prompt == "Fix: "
+    assert prompt == {"t5": "Fix: ", "bart": "Fix:\n"}[kind]
     labels = tokenizer("He goes.", return_tensors="pt").input_ids
     expected = theirs(**tokenizer(prompt + "He go.", return_tensors="pt"), labels=labels).logits[0]
     for source in (folder, tmp_path):

@@ -47,5 +47,6 @@ class Pretrained(Architecture):
         from gec_study.models.pretrained.tokenizer import PretrainedPieces
 
         assert isinstance(pieces, PretrainedPieces)
-        prompt = pieces.ids_of(self.prompt.strip())
-        return family_of(pieces.config)(pieces.config, prompt, dropout)
+        family = family_of(pieces.config)
+        prompt = pieces.ids_of(family.prefix(self.prompt).rstrip(" "))
+        return family(pieces.config, prompt, dropout)

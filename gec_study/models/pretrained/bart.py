@@ -14,6 +14,7 @@ from gec_study.models.transformer.layers import Design
 
 class BartNetwork(PretrainedNetwork):
     marks = ("<pad>", "<unk>", "<s>", "</s>", "<mask>")
+    after_prompt = "\n"
     by_piece = ("embedding.weight", "output.weight", "output_bias")
     target_prefix = (END,)
     output_bias: Tensor

@@ -35,8 +35,8 @@ def export(checkpoint: Path, folder: Path) -> None:
             (folder / name).write_bytes(content)
 
     described = json.loads((checkpoint / checkpoints.CONFIG).read_bytes())
-    prompt = described.get("shape", {}).get("prompt", "").strip()
-    task = _task(described) or {"prefix": prompt and f"{prompt} ", "unit": pieces.unit}
+    prompt = described.get("shape", {}).get("prompt", "")
+    task = _task(described) or {"prefix": network.prefix(prompt), "unit": pieces.unit}
     config = json.loads(pieces.files["config.json"])
     config |= {"task_specific_params": {TASK: task}, "dtype": "float32", "torch_dtype": "float32"}
     (folder / "config.json").write_text(json.dumps(config, indent=2), encoding="utf-8")

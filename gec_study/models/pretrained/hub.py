@@ -89,10 +89,11 @@ def _fetch_config(name: str, revision: str | None) -> Path:
 
 
 def _with_files(name: str, revision: str | None, patterns: list[str]) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, utils
 
     folder = locate(name, revision)
     if not Path(name).is_dir():
+        utils.disable_progress_bars()
         try:
             snapshot_download(name, revision=folder.name, allow_patterns=patterns)
         except (OSError, ValueError) as error:

@@ -16,6 +16,8 @@ Names = Iterator[tuple[str, list[str]]]
 class PretrainedNetwork(EncoderDecoder):
     # The model's own pieces that serve as our PAD, UNKNOWN, START, END and MASK.
     marks: ClassVar[tuple[str, ...]]
+    # Ends a prompt, so that it is cut into the same pieces alone and before a text.
+    after_prompt: ClassVar[str]
     # Our tensors that have a row for each piece.
     by_piece: ClassVar[tuple[str, ...]]
 
@@ -23,6 +25,10 @@ class PretrainedNetwork(EncoderDecoder):
         if design.activation not in ACTIVATIONS:
             raise GecStudyError(f"gec-study has no activation {design.activation!r}.")
         super().__init__(design, config["vocab_size"], dropout)
+
+    @classmethod
+    def prefix(cls, prompt: str) -> str:
+        return prompt.strip() and prompt.strip() + cls.after_prompt
 
     @abstractmethod
     def their_names(self) -> Names: ...

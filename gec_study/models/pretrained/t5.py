@@ -15,6 +15,7 @@ class T5Network(PretrainedNetwork):
 
     # T5 starts its decoder with its padding piece, so a spare sentinel takes padding's place.
     marks = ("<extra_id_1>", "<unk>", "<pad>", "</s>", "<extra_id_0>")
+    after_prompt = " "
     by_piece = ("embedding.weight", "output.weight")
     overflows_float16 = True
 
