@@ -1,8 +1,10 @@
 BIN := .venv/bin
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 PYTHON ?= python3
+CLUSTER ?= clusters/lab.yaml
+STUDY ?= studies/back_translation.py
 
-.PHONY: setup demo test test-cluster lint bench gpu-check
+.PHONY: setup demo test test-cluster lint bench submit gpu-check
 
 setup: .venv/.installed
 
@@ -23,6 +25,12 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(if $(JSON),--json $(JSON)) $(if $(DEVICE),--device $(DEVICE)) $(ROWS)
+
+# To a cluster that `ray up` has started. ARGS are the study's options.
+submit: export CLUSTER := $(CLUSTER)
+submit: export STUDY := $(STUDY)
+submit: setup
+	$(BIN)/ray submit --no-config-cache "$$CLUSTER" "$$STUDY" -- $(ARGS)
 
 # Needs no set-up: any Python with torch, numpy, sentencepiece and safetensors will do.
 gpu-check:

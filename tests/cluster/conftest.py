@@ -142,7 +142,8 @@ def statuses():
         from gec_study.engine.tracking import all_runs, connect
 
         client = connect(Home.at(folder))
-        runs = list(all_runs(client, client.get_experiment_by_name(study).experiment_id))
+        experiment = client.get_experiment_by_name(study)
+        runs = list(all_runs(client, experiment.experiment_id)) if experiment else []
         found = {r.data.tags["gec.id"].removeprefix("entry/"): r.info.status for r in runs}
         assert len(found) == len(runs), "a run is doubled"
         return found
