@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 from gec_study.cli.printing import print_table, say
 from gec_study.corpora.lines import write_text
 from gec_study.engine.archive import log_folder
+from gec_study.engine.disk import explaining_full_disk
 from gec_study.engine.home import Home
+from gec_study.engine.logged_models import log_winner
 from gec_study.engine.reading import read_study
 from gec_study.engine.saved_view import VIEW, save_view
 from gec_study.reports.analyses.overview import main_results, trials
@@ -32,15 +34,21 @@ def conclude(study: str, home: Home) -> None:
     _print_results(results)
     for line in filter(None, [best_trial(results), f"Verdict: {said}", *cautions(results)]):
         say(line)
-    sections = make_sections(results)
-    page, path = render_page(results, said, sections), report_path(study, home)
-    write_text(path, page)
-    _log(results, page, sections, home)
-    save_view(results, home)
+    with explaining_full_disk(home.root):
+        sections = make_sections(results)
+        page, path = render_page(results, said, sections), report_path(study, home)
+        write_text(path, page)
+        _log(results, page, sections, home)
+        save_view(results, home)
+        model = log_winner(results, home)
+    where = f"--home {quote(str(home.root))} -- {quote(study)}"
     say()
     say(f"Report: {path}")
     say("For a paper (PDF, LaTeX, CSV):")
-    say(f"  {_program('gec-study')} report --home {quote(str(home.root))} -- {quote(study)}")
+    say(f"  {_program('gec-study')} report {where}")
+    if model:
+        say(f"To correct a text with its best model ({model} in MLflow):")
+        say(f"  {_program('gec-study')} correct {where} FILE")
     for line in mlflow_directions(results, home):
         say(line)
     say()

@@ -45,7 +45,9 @@ class ProgressDisplay:
 
     def ended(self, entry: Entry, value: float | None) -> None:
         name = f"{entry.name} ({show(entry.params)})" if entry.role == "trial" else entry.name
-        if value is None:
+        if entry.state == "pruned":
+            self.say(f"{name} was pruned. {entry.pruned}")
+        elif value is None:
             self.say(f"{name} failed: {entry.failure.splitlines()[0]}", "red")
         else:
             data = next(iter(entry.runs.values())).dev.output.data

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
+from gec_study.engine.pruning import Judge
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.study.entry import Entry
@@ -40,6 +41,24 @@ class Agenda:
 
     def jobs(self) -> list[Job]:
         return [job for jobs in self._jobs.values() for job in jobs]
+
+    @property
+    def trouble(self) -> str:
+        """Why the database of trials cannot be written just now. Empty if it can."""
+        return ""
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self._jobs or self.trouble)
+
+    def judge_of(self, entry: Entry) -> Judge | None:
+        """What decides after each epoch whether the entry is pruned, if it may be."""
+        return None
+
+    def prune(self, entry: Entry, reason: str) -> None:
+        if entry.state == "open":
+            entry.state, entry.pruned = "pruned", reason
+            self._close(entry)
 
     def fail(self, entry: Entry, reason: str) -> None:
         if entry.state == "open":

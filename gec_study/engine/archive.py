@@ -13,9 +13,9 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from gec_study.engine.courier import without_passwords
+from gec_study.engine.addresses import without_passwords
+from gec_study.engine.experiment import connect
 from gec_study.engine.home import Home
-from gec_study.engine.tracking import connect
 from gec_study.errors import GecStudyError
 from gec_study.scoring.scores import Scores
 from gec_study.steps.analyse import CONFIDENCE, EDIT_PAIRS

@@ -15,14 +15,14 @@ SHOWN_CHANGES = 8
 
 class Definition:
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "study.json"
+        self.folder, self._path = folder, folder / "study.json"
         self._saved: dict[str, Any] = {"design": {}, "entries": {}, "tested_winners": []}
         self.exists = self._path.exists()
         if self.exists:
             self._saved = json.loads(self._path.read_bytes())
 
     def refuse_changes(self, study: Study | Comparison, samples: list[Entry]) -> None:
-        """New conditions, more trials and further test sets are no change."""
+        """New conditions, more trials, further test sets and pruning are no change."""
         design, entries = _describe(study, samples)
         changes = _changes(self._saved["design"] or design, design)
         if not changes:

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from gec_study.corpora.lines import PathLike, write_text
+from gec_study.engine.addresses import MLFLOW, OPTUNA, server_address
 from gec_study.errors import GecStudyError
 from gec_study.steps.locks import locked
 from gec_study.steps.store import Store
@@ -16,6 +17,13 @@ from gec_study.study.keys import to_key
 
 FORMAT = 1
 DEFAULT = "study-home"
+ARTIFACT_PATHS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
 
 
 @dataclass(frozen=True)
@@ -57,11 +65,19 @@ class Home:
 
     @property
     def tracking_uri(self) -> str:
-        return os.environ.get("MLFLOW_TRACKING_URI") or self.own_tracking_uri
+        return server_address(MLFLOW) or self.own_tracking_uri
+
+    @property
+    def optuna_file(self) -> Path:
+        return self.root / "optuna.db"
+
+    @property
+    def own_optuna_uri(self) -> str:
+        return _sqlite_uri(self.optuna_file)
 
     @property
     def optuna_uri(self) -> str:
-        return os.environ.get("GEC_STUDY_OPTUNA_URI") or _sqlite_uri(self.root / "optuna.db")
+        return server_address(OPTUNA) or self.own_optuna_uri
 
     def study_folder(self, name: str) -> Path:
         return self.root / "studies" / to_key(name)
@@ -83,7 +99,7 @@ class Home:
 
     def _move_artifact_paths(self, old: object, new: object) -> None:
         with closing(sqlite3.connect(self.root / "mlflow.db")) as database, database:
-            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+            for table, column in ARTIFACT_PATHS:
                 database.execute(
                     f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
                     f"WHERE substr({column}, 1, length(:old)) = :old",

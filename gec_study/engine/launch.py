@@ -2,15 +2,19 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gec_study.engine import preflight
+from gec_study.engine.addresses import MLFLOW, OPTUNA, server_address
 from gec_study.engine.agenda import Agenda, ComparisonAgenda
 from gec_study.engine.cluster import Cluster
 from gec_study.engine.definition import Definition
+from gec_study.engine.disk import explaining_full_disk
 from gec_study.engine.home import Home
+from gec_study.engine.identity import Identity
+from gec_study.engine.pruning import check_pruning
 from gec_study.engine.scheduler import Scheduler
 from gec_study.errors import GecStudyError
 from gec_study.steps.locks import locked
@@ -38,6 +42,10 @@ class Ending:
 def check_study(study: Study | Comparison, home: Home) -> None:
     samples = preflight.sample_entries(study)
     preflight.check(preflight.steps_with_tests(study, samples))
+    if isinstance(study, Study):
+        check_pruning(study, samples)
+    for variable in (MLFLOW, OPTUNA):
+        server_address(variable)
     Definition(home.study_folder(study.name)).refuse_changes(study, samples)
 
 
@@ -50,15 +58,21 @@ def run_study(
 ) -> Ending:
     check_study(study, home)
     cluster.check()
-    home.open()
-    with _only_driver(study, home):
-        agenda = _prepare(study, home, cluster, listener)
-        complete = _work_through(agenda, study, home, cluster, listener, deadline)
+    with explaining_full_disk(home.root):
+        home.open()
+        with _only_driver(study, home):
+            identity = Identity(study.name, home)
+            agenda = _prepare(study, home, identity, cluster, listener)
+            complete = _work_through(agenda, study, home, identity, cluster, listener, deadline)
     return Ending(complete, _fatal(agenda))
 
 
 def _prepare(
-    study: Study | Comparison, home: Home, cluster: Cluster, listener: "Listener"
+    study: Study | Comparison,
+    home: Home,
+    identity: Identity,
+    cluster: Cluster,
+    listener: "Listener",
 ) -> Agenda:
     samples = preflight.sample_entries(study)
     steps = preflight.steps_with_tests(study, samples)
@@ -70,19 +84,23 @@ def _prepare(
             listener.say(step.label)
             home.store.build(step)
     definition = Definition(home.study_folder(study.name))
-    definition.save(study, samples)
     if isinstance(study, Comparison):
+        definition.save(study, samples)
         return ComparisonAgenda(study, home.store)
     from gec_study.engine.search import Search
     from gec_study.engine.search_agenda import SearchAgenda
 
-    return SearchAgenda(study, home.store, Search(study, home), definition)
+    search = Search(study, home)
+    identity.claim(search.stored)
+    definition.save(study, samples)
+    return SearchAgenda(study, home.store, search, definition)
 
 
 def _work_through(
     agenda: Agenda,
     study: Study | Comparison,
     home: Home,
+    identity: Identity,
     cluster: Cluster,
     listener: "Listener",
     deadline: float | None,
@@ -91,28 +109,32 @@ def _work_through(
     from gec_study.engine.records import study_record
     from gec_study.engine.watcher import Watcher
 
-    courier = Courier(home, study.name, listener.warn)
-    watcher = Watcher(study, home.store, courier, listener)
+    courier = Courier(home, study.name, identity.id, listener.warn)
+    watcher = Watcher(study, home, courier, listener)
 
     def watch(scheduler: Scheduler) -> None:
         watcher(scheduler)
-        if deadline is not None and time.monotonic() > deadline and agenda.jobs():
+        if deadline is not None and time.monotonic() > deadline and agenda.unfinished:
             raise _OutOfTime
 
     try:
         Scheduler(agenda, cluster, home.study_folder(study.name) / "tune", watch).run()
-    except BaseException as stop:
+    except _OutOfTime:
         cluster.stop()
-        with suppress(GecStudyError):
-            courier.close("KILLED", patience=0)
-        if isinstance(stop, _OutOfTime):
-            return False
+        try:
+            courier.close(patience=0)
+        except GecStudyError as error:
+            listener.warn(str(error))
+        return False
+    except BaseException:
+        # Runs are marked first, because Slurm and Kubernetes follow SIGTERM with SIGKILL.
+        courier.hurry()
+        cluster.stop()
         raise
     finally:
         listener.working({})
-    status = "FAILED" if _fatal(agenda) else "FINISHED"
-    courier.send(study_record(study, status, agenda.outcome()))
-    courier.close("KILLED", PATIENCE_WITH_MLFLOW)
+    courier.send(study_record(study, "FAILED" if _fatal(agenda) else "FINISHED", agenda.outcome()))
+    courier.close(PATIENCE_WITH_MLFLOW)
     return True
 
 

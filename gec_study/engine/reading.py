@@ -112,6 +112,7 @@ def _systems(runs: list[Run], shared: dict[str, Run]) -> list[System]:
             # With several seeds, the top run holds only their means.
             members = [run for run in group if run.data.tags[f"{PREFIX}role"] == "seed"] or tops
             state = STATES.get(tops[0].info.status, "running")
+            state = "pruned" if own_tags(tops[0]).get("pruned") else state
             systems.append(system_of(tops[0], members, state, shared))
     return systems
 

@@ -21,7 +21,7 @@ from gec_study.study.space import show
 from gec_study.study.study import Comparison, Study
 
 STUDY = "study"
-STATUS = {"open": "RUNNING", "finished": "FINISHED", "failed": "FAILED"}
+STATUS = {"open": "RUNNING", "finished": "FINISHED", "failed": "FAILED", "pruned": "KILLED"}
 
 
 @dataclass
@@ -45,6 +45,7 @@ def study_record(study: Study | Comparison, status: str, outcome: dict[str, str]
     if isinstance(study, Study):
         params |= {"sampler": study.sampler} | {f"space.{n}": d for n, d in study.space.items()}
         tags |= {"kind": "search", "dimensions": json.dumps(list(study.space))}
+        tags["prune_after"] = str(study.prune_after or "")
     else:
         tags |= {"kind": "comparison", "conditions": json.dumps(list(study.conditions))}
     tags |= {"commit": code_commit()} | {f"version.{n}": v for n, v in library_versions().items()}
@@ -56,6 +57,8 @@ def entry_records(entry: Entry, store: Store) -> Iterator[Record]:
     point = "" if entry.role not in ("trial", "finalist") else f": {show(entry.params)}"
     tags = {"role": entry.role, "entry": entry.name, "point": json.dumps(entry.params)}
     tags |= {"origin": entry.origin, "baseline": entry.baseline, "failure": entry.failure}
+    # MLflow has no status for a pruned run.
+    tags["pruned"] = entry.pruned
     top = Record(f"entry/{entry.name}", entry.name + point, STATUS[entry.state], tags=tags)
     top.params = dict(entry.params)
     if len(entry.runs) <= 1:
@@ -98,6 +101,7 @@ def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
     seeds = {"seed": seed} if seed is not None else {"seeds": [each.seed for each in members]}
     record.params = _params(run, **seeds) | record.params
     record.tags |= {"seed": "" if seed is None else seed, "step": run.dev.key}
+    record.tags["language"] = run.dev.output.data.language
     record.came_from = _came_from(list(members))
     steps = {name: step for name, step in run.steps.items() if not isinstance(step, PseudoEdits)}
     if len(members) == 1:

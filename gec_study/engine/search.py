@@ -7,11 +7,12 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from gec_study.engine.home import Home
-from gec_study.steps.locks import locked
+from gec_study.engine.stored_trials import StoredTrials
 from gec_study.study.space import Dimension, Float, Int, Point
 from gec_study.study.study import Study
 
 FAILURE = "failure"
+REASONS = {TrialState.FAIL: FAILURE, TrialState.PRUNED: "pruning"}
 
 
 class Search:
@@ -21,15 +22,9 @@ class Search:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._study = study
         self._distributions = {name: _distribution(each) for name, each in study.space.items()}
-        with locked(home.lock):
-            self._stored = optuna.create_study(
-                storage=home.optuna_uri,
-                study_name=study.name,
-                direction="maximize",
-                load_if_exists=True,
-            )
+        self.stored = StoredTrials(study.name, home)
         self._in_memory = optuna.create_study(direction="maximize")
-        self._in_memory.add_trials(self._stored.trials)
+        self._in_memory.add_trials(self.stored.trials)
         tried = [trial.params for trial in self.trials]
         self._fixed = [point for point in study.fixed_points() if point not in tried]
 
@@ -50,24 +45,29 @@ class Search:
         # A sampler seeded once would repeat its first points after a restart.
         self._in_memory.sampler = self._sampler(seed=len(self.trials))
         point = self._in_memory.ask(self._distributions).params
-        self._stored.add_trial(
-            optuna.trial.create_trial(
-                state=TrialState.RUNNING, params=point, distributions=self._distributions
-            )
+        trial = optuna.trial.create_trial(
+            state=TrialState.RUNNING, params=point, distributions=self._distributions
         )
+        self.stored.add(self.trials[-1].number, trial)
         return self.trials[-1]
 
     def tell(self, number: int, value: float) -> None:
-        for study in (self._stored, self._in_memory):
-            study.tell(number, value, skip_if_finished=True)
+        self._end(number, value, TrialState.COMPLETE)
 
-    def fail(self, number: int, reason: str) -> None:
-        self._stored.set_user_attr(f"{FAILURE} of trial {number}", reason)
-        for study in (self._stored, self._in_memory):
-            study.tell(number, state=TrialState.FAIL, skip_if_finished=True)
+    def stop(self, number: int, state: TrialState, reason: str) -> None:
+        """End a trial without a value, as failed or as pruned."""
+        # The reason goes first, so that no trial is ever seen to have stopped without one.
+        self.stored.note(f"{REASONS[state]} of trial {number}", reason)
+        self._end(number, None, state)
 
-    def failure(self, number: int) -> str:
-        return self._stored.user_attrs.get(f"{FAILURE} of trial {number}", "unknown")
+    def reason(self, trial: FrozenTrial) -> str:
+        """Why a trial had stopped before this search was opened."""
+        return self.stored.notes.get(f"{REASONS[trial.state]} of trial {trial.number}", "unknown")
+
+    def _end(self, number: int, value: float | None, state: TrialState) -> None:
+        if not self.trials[number].state.is_finished():
+            self._in_memory.tell(number, value, state)
+            self.stored.end(number, value, state)
 
     def _sampler(self, seed: int) -> optuna.samplers.BaseSampler:
         if self._study.sampler != "tpe":

@@ -7,6 +7,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from gec_study.engine.agenda import Agenda
 from gec_study.engine.definition import Definition
+from gec_study.engine.pruning import Judge, Pruning
 from gec_study.engine.search import Search
 from gec_study.errors import GecStudyError
 from gec_study.steps.analyse import Confidence
@@ -20,6 +21,7 @@ class SearchAgenda(Agenda):
     def __init__(self, study: Study, store: Store, search: Search, definition: Definition) -> None:
         super().__init__(store)
         self._study, self._search, self._definition = study, search, definition
+        self._pruning = Pruning(study, store, definition.folder)
         self._numbers: dict[str, int] = {}
         self._finalists: list[Entry] = []
         self._winner: Entry | None = None
@@ -34,13 +36,26 @@ class SearchAgenda(Agenda):
             "tested_winners": json.dumps(self._definition.tested_winners),
         }
 
+    @property
+    def trouble(self) -> str:
+        return self._search.stored.trouble
+
+    def judge_of(self, entry: Entry) -> Judge | None:
+        return self._pruning.judge_of(entry)
+
     def _extend(self, slots: int) -> bool:
+        # A trial that began before it was stored could be another point after a crash.
+        if not self._search.stored.catch_up():
+            return False
+        if len(trials := self._search.trials) > len(self._numbers):
+            self._add_trial(trials[len(self._numbers)])
+            return True
         if len(self._numbers) >= self._study.budget:
             return not self._jobs and next(self._ending, False)
         # Asking late lets the sampler learn from every trial that has ended.
         if len(self.jobs()) >= slots:
             return False
-        self._add_trial(self._search.ask())
+        self._search.ask()
         return True
 
     def _add_trial(self, trial: FrozenTrial) -> None:
@@ -54,10 +69,12 @@ class SearchAgenda(Agenda):
         except GecStudyError as error:
             entry, baseline = Entry(name, "trial", point), None
             if trial.state == TrialState.RUNNING:
-                self._search.fail(trial.number, str(error))
+                self._search.stop(trial.number, TrialState.FAIL, str(error))
             entry.state, entry.failure = "failed", str(error)
         if trial.state == TrialState.FAIL:
-            entry.state, entry.failure = "failed", self._search.failure(trial.number)
+            entry.state, entry.failure = "failed", self._search.reason(trial)
+        elif trial.state == TrialState.PRUNED:
+            entry.state, entry.failure, entry.pruned = "pruned", "", self._search.reason(trial)
         if baseline is not None:
             entry.baseline = self._once(baseline).name
         self._add(entry)
@@ -69,10 +86,16 @@ class SearchAgenda(Agenda):
 
     def _close(self, entry: Entry) -> None:
         super()._close(entry)
-        if entry.role == "trial" and entry.state == "finished":
-            self._search.tell(self._numbers[entry.name], self.value(entry))
-        elif entry.role == "trial":
-            self._search.fail(self._numbers[entry.name], entry.failure)
+        if entry.role != "trial":
+            return
+        number = self._numbers[entry.name]
+        if entry.state == "finished":
+            self._search.tell(number, self.value(entry))
+            self._pruning.count_in(entry)
+        elif entry.state == "pruned":
+            self._search.stop(number, TrialState.PRUNED, entry.pruned)
+        else:
+            self._search.stop(number, TrialState.FAIL, entry.failure)
 
     def _end_search(self) -> Iterator[bool]:
         """Each yield waits until all that was added has finished or failed."""

@@ -1,44 +1,24 @@
 """Writes records to MLflow. Writing one twice changes nothing."""
 
 import json
-import logging
 import re
-from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
+from gec_study.engine.experiment import PREFIX, all_runs, connect, open_experiment
 from gec_study.engine.home import Home
 from gec_study.engine.parts import Part
 from gec_study.engine.records import Record
-from gec_study.steps.locks import locked
-from gec_study.study.keys import to_key
 from gec_study.training.curves import read_points
 
-PREFIX = "gec."
+ID, LOGGED, CURVES_UNTIL = (PREFIX + name for name in ("id", "logged", "curves_until"))
 LONGEST_VALUE = 5000
-
-
-def connect(home: Home) -> MlflowClient:
-    for noisy in ("mlflow", "alembic"):
-        logging.getLogger(noisy).setLevel(logging.ERROR)
-    own = home.tracking_uri == home.own_tracking_uri
-    with locked(home.lock) if own else nullcontext():
-        return MlflowClient(home.tracking_uri)
-
-
-def all_runs(client: MlflowClient, experiment_id: str) -> Iterator[Run]:
-    token = None
-    while True:
-        page = client.search_runs([experiment_id], page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
+# MLflow sends this many metrics with a batch's tags. More would arrive after them.
+METRICS_BEFORE_TAGS = 800
 
 
 @dataclass
@@ -50,59 +30,55 @@ class _Known:
     tags: dict[str, str]
     params: set[str]
 
+    @classmethod
+    def of(cls, run: Run) -> "_Known":
+        return cls(run.info.run_id, run.info.status, run.data.tags, set(run.data.params))
+
 
 class Tracker:
-    def __init__(self, home: Home, study: str) -> None:
+    def __init__(self, home: Home, study: str, owner: str = "") -> None:
         self.client = connect(home)
-        experiment = self.client.get_experiment_by_name(study)
-        if experiment is None:
-            own = home.tracking_uri == home.own_tracking_uri
-            location = (home.artifacts / to_key(study)).as_uri() if own else None
-            # Without this tag the UI opens on its page for language-model traces.
-            kind = {"mlflow.experimentKind": "custom_model_development", f"{PREFIX}format": "1"}
-            self.experiment_id = self.client.create_experiment(study, location, kind)
-        else:
-            self.experiment_id = experiment.experiment_id
-            if experiment.lifecycle_stage == "deleted":
-                self.client.restore_experiment(self.experiment_id)
-        self._runs = {
-            run.data.tags[f"{PREFIX}id"]: _Known(
-                run.info.run_id, run.info.status, run.data.tags, set(run.data.params)
-            )
-            for run in all_runs(self.client, self.experiment_id)
-            if f"{PREFIX}id" in run.data.tags
-        }
+        self.experiment_id = open_experiment(self.client, home, study, owner)
+        self._runs: dict[str, _Known] = {}
+        found = (_Known.of(run) for run in all_runs(self.client, self.experiment_id))
+        for known in sorted(found, key=lambda known: (-len(known.params), -len(known.tags))):
+            if ID in known.tags and self._runs.setdefault(known.tags[ID], known) is not known:
+                self._drop_twin(known)
 
     def run_id(self, record_id: str) -> str:
         return self._runs[record_id].run_id
 
     def write(self, record: Record) -> None:
-        known = self._runs.get(record.id) or self._create(record)
-        tags = {PREFIX + name: value for name, value in record.tags.items()}
+        """Files first and the tags that say what is logged last, so a crash skips nothing."""
+        tags = {PREFIX + name: value for name, value in record.tags.items()} | self._links(record)
         if record.parent is not None:
             tags["mlflow.parentRunId"] = self.run_id(record.parent)
-        self._log(known, tags=tags | self._links(record), params=record.params)
-        self._log_curves(known, record)
+        known = self._runs.get(record.id) or self._create(record, tags)
+        if metrics := _curves(record, after=int(known.tags.get(CURVES_UNTIL, 0))):
+            tags[CURVES_UNTIL] = metrics[-1].step
+        logged = json.loads(known.tags.get(LOGGED, "[]"))
         for part_id, make in record.parts.items():
-            logged = json.loads(known.tags.get(f"{PREFIX}logged", "[]"))
             if part_id not in logged:
                 with TemporaryDirectory() as scratch:
-                    self.log_part(record.id, make(Path(scratch)))
-                self._log(known, tags={f"{PREFIX}logged": json.dumps([*logged, part_id])})
+                    part = make(Path(scratch))
+                    self._upload(known, part)
+                logged.append(part_id)
+                metrics += _metrics(part)
+                tags |= _tags(part) | {LOGGED: json.dumps(logged)}
+        self._log(known, metrics, tags, record.params)
         self._set_status(known, record.status)
 
     def log_part(self, record_id: str, part: Part) -> None:
-        known = self._runs[record_id]
-        for path, folder in part.files.items():
-            if path.is_dir():
-                self.client.log_artifacts(known.run_id, str(path), str(Path(folder, path.name)))
-            else:
-                self.client.log_artifact(known.run_id, str(path), folder or None)
-        tags = {PREFIX + name: value for name, value in part.tags.items()}
-        if "commit" in part.tags:
-            tags["mlflow.source.git.commit"] = part.tags["commit"]
-        metrics = [Metric(key, v, int(part.time * 1000), 0) for key, v in part.metrics.items()]
-        self._log(known, metrics, tags)
+        self._upload(self._runs[record_id], part)
+        self._log(self._runs[record_id], _metrics(part), _tags(part), {})
+
+    def read_again(self, record_id: str) -> bool:
+        """After a failed write, learn how much of it landed. False if there is no such run."""
+        if record_id not in self._runs:
+            return False
+        run = self.client.get_run(self.run_id(record_id))
+        self._runs[record_id] = _Known.of(run)
+        return run.info.lifecycle_stage == "active"
 
     def end_running(self, status: str) -> None:
         """Close whatever is still open, also from a driver that was killed."""
@@ -110,11 +86,23 @@ class Tracker:
             if known.status == "RUNNING":
                 self._set_status(known, status)
 
-    def _create(self, record: Record) -> _Known:
-        tags = {f"{PREFIX}id": record.id}
-        run = self.client.create_run(self.experiment_id, tags=tags, run_name=record.name[:250])
-        self._runs[record.id] = _Known(run.info.run_id, run.info.status, tags, set())
+    def _create(self, record: Record, tags: dict[str, Any]) -> _Known:
+        texts = _new_texts({ID: record.id} | tags, {})
+        run = self.client.create_run(self.experiment_id, tags=texts, run_name=record.name[:250])
+        self._runs[record.id] = _Known(run.info.run_id, run.info.status, texts, set())
         return self._runs[record.id]
+
+    def _drop_twin(self, twin: _Known) -> None:
+        """A stalled server can create a run after we gave up waiting and asked for it again."""
+        if twin.status == "RUNNING" and not twin.params:
+            self.client.delete_run(twin.run_id)
+
+    def _upload(self, known: _Known, part: Part) -> None:
+        for path, folder in part.files.items():
+            if path.is_dir():
+                self.client.log_artifacts(known.run_id, str(path), str(Path(folder, path.name)))
+            else:
+                self.client.log_artifact(known.run_id, str(path), folder or None)
 
     def _links(self, record: Record) -> dict[str, str]:
         found = {
@@ -127,35 +115,19 @@ class Tracker:
         note = "\n".join(["Made from:\n", *lines])
         return {f"{PREFIX}came_from": json.dumps(list(found)), "mlflow.note.content": note}
 
-    def _log_curves(self, known: _Known, record: Record) -> None:
-        # A resumed training repeats some updates, under new times.
-        last = int(known.tags.get(f"{PREFIX}curves_until", 0))
-        points = next(filter(None, map(read_points, record.curves)), [])
-        metrics = [
-            Metric(key, value, int(point["time"] * 1000), point["update"])
-            for point in points
-            if point["update"] > last
-            for key, value in point["values"].items()
-        ]
-        if metrics:
-            self._log(known, metrics)
-            self._log(known, tags={f"{PREFIX}curves_until": points[-1]["update"]})
-
     def _log(
-        self,
-        known: _Known,
-        metrics: list[Metric] | None = None,
-        tags: dict[str, Any] | None = None,
-        params: dict[str, Any] | None = None,
+        self, known: _Known, metrics: list[Metric], tags: dict[str, Any], params: dict[str, Any]
     ) -> None:
-        texts = {key: str(value)[:LONGEST_VALUE] for key, value in (tags or {}).items()}
-        new_tags = {key: text for key, text in texts.items() if known.tags.get(key, "") != text}
-        new_params = {key: v for key, v in (params or {}).items() if key not in known.params}
+        new_tags = _new_texts(tags, known.tags)
+        new_params = {key: v for key, v in params.items() if key not in known.params}
+        if len(metrics) > METRICS_BEFORE_TAGS:
+            self.client.log_batch(known.run_id, metrics)
+            metrics = []
         if metrics or new_tags or new_params:
             self.client.log_batch(
                 known.run_id,
-                metrics or [],
-                [Param(key, str(value)[:LONGEST_VALUE]) for key, value in new_params.items()],
+                metrics,
+                [Param(key, _text(value)) for key, value in new_params.items()],
                 [RunTag(key, text) for key, text in new_tags.items()],
             )
             known.tags.update(new_tags)
@@ -168,6 +140,37 @@ class Tracker:
             else:
                 self.client.set_terminated(known.run_id, status)
             known.status = status
+
+
+def _curves(record: Record, after: int) -> list[Metric]:
+    """A resumed training repeats some updates, under new times."""
+    return [
+        Metric(key, value, int(point["time"] * 1000), point["update"])
+        for point in next(filter(None, map(read_points, record.curves)), [])
+        if point["update"] > after
+        for key, value in point["values"].items()
+    ]
+
+
+def _metrics(part: Part) -> list[Metric]:
+    return [Metric(key, value, int(part.time * 1000), 0) for key, value in part.metrics.items()]
+
+
+def _tags(part: Part) -> dict[str, Any]:
+    tags = {PREFIX + name: value for name, value in part.tags.items()}
+    if "commit" in part.tags:
+        tags["mlflow.source.git.commit"] = part.tags["commit"]
+    return tags
+
+
+def _new_texts(tags: dict[str, Any], held: dict[str, str]) -> dict[str, str]:
+    texts = {key: _text(value) for key, value in tags.items()}
+    return {key: text for key, text in texts.items() if held.get(key, "") != text}
+
+
+def _text(value: Any) -> str:
+    """PostgreSQL refuses a NUL, which an error's message may hold."""
+    return str(value)[:LONGEST_VALUE].replace("\0", " ")
 
 
 def _markdown(text: str) -> str:

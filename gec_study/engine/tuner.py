@@ -7,19 +7,42 @@ what must last is in Optuna and the step store.
 import logging
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ray import tune
 from ray.tune.search import Searcher
 
-from gec_study.engine.shared_steps import RETRIES
-from gec_study.engine.worker import failure_of, tune_trial
+from gec_study.engine.worker import carry_out
 
 if TYPE_CHECKING:
     from gec_study.engine.scheduler import Scheduler
 
-# Tune keeps and snapshots every trial that it has run, so a long study takes several Tuners.
-TRIALS_A_TUNER = 200
+# Tune keeps every trial that it has run, so a very long study takes several Tuners.
+TRIALS_A_TUNER = 2000
+
+
+class Worker(tune.Trainable):
+    """One process for trial after trial, so torch and spaCy load once."""
+
+    def step(self) -> dict[str, Any]:
+        return carry_out(self.config["order"]) | {"done": True}
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        return True
+
+
+class _OurError(BaseException):
+    """Carries an error of the driver's out of Tune, which would blame it on a trial."""
+
+
+@contextmanager
+def _past_tune() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _OurError(error) from None
 
 
 class JobSearcher(Searcher):
@@ -28,13 +51,15 @@ class JobSearcher(Searcher):
         self._scheduler = scheduler
 
     def suggest(self, trial_id: str) -> Any:
-        if order := self._scheduler.release(trial_id):
-            return {"order": order}
-        return Searcher.FINISHED if self._scheduler.tuner_should_end() else None
+        with _past_tune():
+            if self._scheduler.tuner_should_end():
+                return Searcher.FINISHED
+            order = self._scheduler.release(trial_id)
+        return order and {"order": order}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        died = f"Its worker died {RETRIES + 1} times. It may have run out of memory."
-        self._scheduler.finish(trial_id, died if error else failure_of(result))
+        with _past_tune():
+            self._scheduler.finish(trial_id, None if error else result)
 
     def save(self, checkpoint_path: str) -> None:
         open(checkpoint_path, "wb").close()  # noqa: PTH123
@@ -48,7 +73,8 @@ class Ticker(tune.Callback):
         self._scheduler = scheduler
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
-        self._scheduler.tick_if_due()
+        with _past_tune():
+            self._scheduler.tick_if_due()
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
@@ -59,14 +85,17 @@ def run_tuner(scheduler: "Scheduler") -> None:
     os.environ.update(
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
         TUNE_DISABLE_SIGINT_HANDLER="1",
-        TUNE_MAX_PENDING_TRIALS_PG=str(cluster.slots),
+        # The scheduler sets the limit, which grows when nodes join.
+        TUNE_MAX_PENDING_TRIALS_PG=str(TRIALS_A_TUNER),
+        # Nothing reads the snapshots, and each costs more than the last.
+        TUNE_GLOBAL_CHECKPOINT_S="1e9",
         RAY_AIR_NEW_OUTPUT="0",
     )
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     shutil.rmtree(scheduler.scratch, ignore_errors=True)
     try:
         tune.Tuner(
-            tune.with_resources(tune_trial, {"cpu": cluster.cpus, "gpu": cluster.gpus}),
+            tune.with_resources(Worker, {"cpu": cluster.cpus, "gpu": cluster.gpus}),
             tune_config=tune.TuneConfig(
                 search_alg=JobSearcher(scheduler),
                 num_samples=TRIALS_A_TUNER,
@@ -76,9 +105,11 @@ def run_tuner(scheduler: "Scheduler") -> None:
             run_config=tune.RunConfig(
                 storage_path=str(scheduler.scratch),
                 callbacks=[Ticker(scheduler)],
-                failure_config=tune.FailureConfig(max_failures=RETRIES),
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 verbose=0,
             ),
         ).fit()
+    except _OurError as carried:
+        raise carried.args[0] from None
     finally:
         shutil.rmtree(scheduler.scratch, ignore_errors=True)

@@ -5,10 +5,11 @@ from typing import Protocol
 
 from gec_study.engine.agenda import Job
 from gec_study.engine.courier import Courier
+from gec_study.engine.home import Home
+from gec_study.engine.ledger import Ledger
 from gec_study.engine.records import entry_records, shared_record, study_record
 from gec_study.engine.scheduler import Scheduler
 from gec_study.steps.step import Step
-from gec_study.steps.store import Store
 from gec_study.study.entry import Entry
 from gec_study.study.study import Comparison, Study
 from gec_study.training.curves import read_points
@@ -29,18 +30,29 @@ class Listener(Protocol):
 
 class Watcher:
     def __init__(
-        self, study: Study | Comparison, store: Store, courier: Courier, listener: Listener
+        self, study: Study | Comparison, home: Home, courier: Courier, listener: Listener
     ) -> None:
-        self._study, self._store, self._courier, self._listener = study, store, courier, listener
+        self._study, self._store = study, home.store
+        self._courier, self._listener = courier, listener
+        self._ledger = Ledger(study, home.study_folder(study.name))
         self._shared: dict[str, Step] = {}
         self._settled: set[str] = set()
         self._ended: set[tuple[str, str]] = set()
         self._notes: set[str] = set()
         self._refreshed = 0.0
+        self._trouble = ""
 
     def __call__(self, scheduler: Scheduler) -> None:
         agenda = scheduler.agenda
+        self._courier.check()
+        if agenda.trouble and not self._trouble:
+            self._listener.warn(
+                "Optuna's database cannot be written. Running trials go on, and new ones wait "
+                f"until it is back: {agenda.trouble}"
+            )
+        self._trouble = agenda.trouble
         changed = list(agenda.take_changed())
+        self._ledger.note(changed)
         if not changed and time.monotonic() - self._refreshed < REFRESH:
             return
         self._refreshed = time.monotonic()
@@ -57,7 +69,8 @@ class Watcher:
                 self._courier.send(record)
             if entry.state != "open" and (entry.name, entry.state) not in self._ended:
                 self._ended.add((entry.name, entry.state))
-                self._listener.ended(entry, None if entry.failure else agenda.value(entry))
+                finished = entry.state == "finished"
+                self._listener.ended(entry, agenda.value(entry) if finished else None)
         self._listener.working(activities | dict(map(self._activity, jobs)))
 
     def _track_shared(self, failures: dict[str, str]) -> dict[str, float | None]:

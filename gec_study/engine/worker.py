@@ -1,11 +1,13 @@
 """What runs inside a Ray worker."""
 
-import errno
 import socket
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
+from gec_study.engine.disk import DiskFull, is_full
+from gec_study.engine.pruning import Pruned
 from gec_study.errors import GecStudyError
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
@@ -18,24 +20,31 @@ class Order:
     device: str
     threads: int
     processes: int = 1
+    after_epoch: Callable[[int, float], None] | None = field(default=None, repr=False)
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        """Tune copies a trial's config several times over, and nothing here ever changes."""
+        return self
 
 
 def carry_out(order: Order) -> dict[str, Any]:
-    """Errors come back as text, so that Ray tries again only when a process has died."""
+    """Errors come back as text, so that work is tried again only when a process has died."""
     try:
         if any(step.uses_gpu for step in order.steps):
             import torch
 
             torch.set_num_threads(order.threads)
         for step in order.steps:
-            order.store.build(step, order.device, processes=order.processes)
-    except GecStudyError as error:
-        return {"failure": str(error)}
+            order.store.build(
+                step, order.device, processes=order.processes, after_epoch=order.after_epoch
+            )
+    except Pruned as reason:
+        return {"failure": "", "pruned": str(reason)}
     except Exception as error:
-        # safetensors reports a full disk in an error of its own.
-        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        if full or "No space left on device" in str(error):
+        if is_full(order.store.root, error):
             return {"failure": "", "disk_full": socket.gethostname()}
+        if isinstance(error, GecStudyError):
+            return {"failure": str(error)}
         summary = f"{type(error).__name__} on node {socket.gethostname()}: {error}"
         return {"failure": f"{summary}\n\n{traceback.format_exc(limit=-8)}"}
     return {"failure": ""}
@@ -44,12 +53,5 @@ def carry_out(order: Order) -> dict[str, Any]:
 def failure_of(result: dict[str, Any]) -> str:
     """A full disk is no trial's fault, so it stops the study and fails none."""
     if node := result.get("disk_full"):
-        raise GecStudyError(
-            f"The disk is full on node {node}. Nothing is damaged: free some space "
-            "and run the same command to continue."
-        )
+        raise DiskFull.on(node)
     return result["failure"]
-
-
-def tune_trial(config: dict[str, Any]) -> dict[str, Any]:
-    return carry_out(config["order"])

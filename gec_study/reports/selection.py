@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from gec_study.reports.exhibits import Number, points
+from gec_study.reports.text import counted
 from gec_study.study.entry import DEV
 from gec_study.study.results import BEA_TEST, IMPORTED, StudyResults, System
 
@@ -21,7 +22,11 @@ def comparable(systems: Sequence[System], split: str) -> tuple[list[System], lis
 
 
 def finished_trials(study: StudyResults) -> tuple[list[System], list[str]]:
-    return comparable([t for t in study.having("trial") if t.state != "failed"], DEV)
+    trials = study.having("trial")
+    kept, notes = comparable([t for t in trials if t.state not in ("failed", "pruned")], DEV)
+    if count := sum(trial.state == "pruned" for trial in trials):
+        notes.append(f"{counted(count, 'trial')} pruned for a high dev loss, and so not scored.")
+    return kept, notes
 
 
 def leader(study: StudyResults) -> System | None:

@@ -42,6 +42,8 @@ def cautions(study: StudyResults) -> list[str]:
         said.append(f"Winners that have met the test set: {count}{names}.{more}")
     if failed := [system for system in study.systems if system.state == "failed"]:
         said.append(f"{counted(len(failed), 'run')} failed.")
+    if pruned := [system for system in study.systems if system.state == "pruned"]:
+        said.append(f"Pruning stopped {counted(len(pruned), 'trial')}: a slow starter may be lost.")
     if BEA_TEST in study.tests and not any(BEA_TEST in each.results for each in study.systems):
         said.append("BEA-test has no scores yet: submit the runs' zips, then `gec-study attach`.")
     bases = {found[0].basis for system in study.systems for found in system.results.values()}

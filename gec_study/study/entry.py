@@ -8,7 +8,7 @@ from gec_study.steps.step import Step, upstream_first
 from gec_study.study.space import Point
 
 Role = Literal["trial", "baseline", "finalist", "condition", "ensemble"]
-State = Literal["open", "finished", "failed"]
+State = Literal["open", "finished", "failed", "pruned"]
 DEV = "dev"
 BEFORE_FINE_TUNING = "before-fine-tuning"
 
@@ -52,3 +52,5 @@ class Entry:
     origin: str = ""
     # The entry that this one is fairly compared with.
     baseline: str = ""
+    # Why it was pruned, if it was.
+    pruned: str = ""

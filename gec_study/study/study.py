@@ -79,7 +79,8 @@ class Study(Design):
 
     `baseline` takes `seed`, and any dimensions that a fair comparison must share with a trial.
     The best `finalists` and their baselines are trained again on `fresh_seeds` new seeds. Only
-    the winner among those and its baseline meet `tests`.
+    the winner among those and its baseline meet `tests`. From epoch `prune_after` on, a trial
+    stops if its dev loss is worse than the median of the finished trials'.
     """
 
     trial: Trial
@@ -91,12 +92,14 @@ class Study(Design):
     always_try: Sequence[Point] = ()
     finalists: int = 3
     fresh_seeds: int = 3
+    prune_after: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._expect_one_of("sampler", ("tpe", "random", "grid"))
         self._expect_whole("finalists", least=0)
-        self._expect_whole("fresh_seeds", *(["trials"] if self.trials is not None else []))
+        given = (name for name in ("trials", "prune_after") if getattr(self, name) is not None)
+        self._expect_whole("fresh_seeds", *given)
         kinds = Int | Choice if self.sampler == "grid" else Dimension
         usable = bool(self.space) and all(isinstance(d, kinds) for d in self.space.values())
         self._expect("space", usable, "a Float, Int or Choice for each name; no Float in a grid")

@@ -64,11 +64,12 @@ def history(study: StudyResults) -> Iterator[Plot]:
     (dots,) = plot.plot(numbers, scores, "o", color=style.colour(0), markersize=size)
     (best,) = plot.step(numbers, list(accumulate(scores, max)), where="post", color=style.colour(1))
     entries = [(dots, "trial"), (best, "best so far"), *draw_baselines(plot, study, trials)]
-    if failed := [int(t.name.split()[-1]) for t in study.having("trial") if t.state == "failed"]:
-        # On the axis, where it cannot be read as a score.
-        edge = plot.get_xaxis_transform()
-        (crosses,) = plot.plot(failed, [0] * len(failed), "kx", transform=edge, clip_on=False)
-        entries.append((crosses, "failed, no score"))
+    for state, marker in (("failed", "kx"), ("pruned", "k|")):
+        if lost := [int(t.name.split()[-1]) for t in study.having("trial") if t.state == state]:
+            # On the axis, where it cannot be read as a score.
+            edge = plot.get_xaxis_transform()
+            (marks,) = plot.plot(lost, [0] * len(lost), marker, transform=edge, clip_on=False)
+            entries.append((marks, f"{state}, no score"))
     plot.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     plot.set(xlabel="trial", ylabel=style.wrapped(score_label(DEV, trials[0].basis(DEV)), 28))
     style.legend_below(figure, entries)
