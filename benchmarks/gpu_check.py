@@ -4,6 +4,7 @@ It needs only the plain-PyTorch core. It exits with 1 if there is no GPU or any 
 """
 
 import argparse
+import random
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,14 +14,23 @@ from typing import Any
 
 import torch
 
-from gec_study import Decode, GecStudyError, JointARNAR, Score, Train, presets
+from gec_study import Decode, GecStudyError, JointARNAR, Score, Train, Transformer, presets
 from gec_study.cli.terminal import plain_messages
-from gec_study.models.devices import choose_device, working_precision
+from gec_study.models.devices import autocast, can_compile, choose_device, working_precision
+from gec_study.models.pretrained.t5 import T5Network
+from gec_study.models.subwords import END
 from gec_study.steps.store import Store
 from gec_study.training import loop
+from gec_study.training.batching import Batch
 from gec_study.training.curves import read_points
 
 Check = tuple[str, bool]
+SMALL_T5 = {
+    **{"d_model": 64, "num_heads": 4, "d_kv": 16, "d_ff": 128, "vocab_size": 200},
+    **{"num_layers": 2, "num_decoder_layers": 2, "layer_norm_epsilon": 1e-6},
+    **{"dense_act_fn": "gelu_new", "is_gated_act": True, "shares_output": False},
+    **{"relative_attention_max_distance": 128, "relative_attention_num_buckets": 32},
+}
 
 
 class Interrupted(Exception):
@@ -66,6 +76,52 @@ def resumed(model: Train, unbroken: Store, broken: Store, device: str) -> Iterat
     yield f"resumed: dev/loss {here:.4f}, unbroken {there:.4f}", stopped and close(here, there, 0.1)
 
 
+def gradient_of(network: Any, batch: Batch, precision: torch.dtype) -> torch.Tensor:
+    with autocast(batch.source.layout.device, precision):
+        # Every word is masked, so that rounding cannot change which.
+        terms = JointARNAR(0.999, 0.5).terms(network, batch, 0.1)
+    parts = torch.autograd.grad(sum(terms.values()), list(network.parameters()))
+    return torch.cat([part.flatten() for part in parts]).cpu()
+
+
+def fast_paths(device: torch.device) -> Iterator[Check]:
+    """The GPU's own attention kernels and the compiled layers, against the CPU in float32."""
+    generator, cpu = random.Random(0), torch.device("cpu")
+    sources, targets = (
+        [[*generator.choices(range(5, 200), k=generator.randint(0, 30)), END] for _ in range(60)]
+        for _ in range(2)
+    )
+    torch.manual_seed(0)
+    own = Transformer(layers=2, width=128, feed_forward=256, heads=2).build(200, 0.0)
+    t5 = T5Network(SMALL_T5, [7, 8], 0.0)
+    for name, network in (("Transformer", own), ("T5", t5)):
+        expected = gradient_of(network, Batch.of(sources, targets, cpu), torch.float32)
+        batch = Batch.of(sources, targets, device)
+        for way in ("eager", "compiled")[: 1 + can_compile(device)]:
+            if way == "compiled":
+                network.fuse()
+            found = gradient_of(network.to(device), batch, working_precision(device))
+            error = float((found - expected).norm() / expected.norm())
+            yield f"{name}, {way}: the joint gradient is {error:.2%} off the CPU's", error < 0.05
+
+
+def short_of_memory(model: Train, store: Store) -> Iterator[Check]:
+    recipe = model.recipe.but(batch_tokens=30_000, epochs=1)
+    model = model.but(model=Transformer(), recipe=recipe)
+    roomy = Store(store.root / "roomy")
+    torch.cuda.reset_peak_memory_stats()
+    roomy.build(model, "cuda")
+    limit = 0.4 * torch.cuda.max_memory_allocated()
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(limit / torch.cuda.mem_get_info()[1])
+    store.build(model, "cuda")
+    torch.cuda.set_per_process_memory_fraction(1.0)
+    here, there = (curve(each, model, "dev/loss")[-1] for each in (store, roomy))
+    errors = torch.cuda.memory_stats()["num_ooms"]
+    line = f"out of memory {errors} times in {limit / 2**30:.1f} GiB: dev/loss {here:.4f}"
+    yield f"{line}, with room {there:.4f}", errors > 0 and close(here, there, 0.01)
+
+
 def checks(folder: Path, device: str) -> Iterator[Check]:
     setup = presets.koyama("practice")
     tested, cpu, broken = (Store(folder / name) for name in ("tested", "cpu", "broken"))
@@ -75,6 +131,9 @@ def checks(folder: Path, device: str) -> Iterator[Check]:
     for model in (plain, joint, *reverse):
         yield from against_the_cpu(model, tested, cpu, device)
     yield from resumed(joint, tested, broken, device)
+    yield from fast_paths(torch.device(device))
+    if device == "cuda":
+        yield from short_of_memory(joint, tested)
 
     fine_tuned = setup.fine_tuned(setup.pre_trained(["CNN", "LSTM"], seed=1))
     for name, corrector in (("pseudo data, Adafactor", fine_tuned), ("ensemble", (plain, joint))):

@@ -1,0 +1,1 @@
+"""`make bench`, and scripts that each measure one thing."""
