@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
+from unicodedata import normalize
 
 from gec_study.corpora.corpus import Unit
 from gec_study.corpora.tokens import plain_punctuation, word_tokenizer
@@ -25,7 +26,7 @@ _UP_TO_LAST_STOP = re.compile(r".*(?:[a-z]{4}[.!?] (?=[A-Z])|。(?=\w))", re.DOT
 
 
 class Token(NamedTuple):
-    """`text` is what the model sees, which for a curly quote is a straight one."""
+    """`text` is what the model sees: straight quotes, and accents joined to their letters."""
 
     text: str
     start: int
@@ -74,7 +75,8 @@ class Cutter:
         for chunk in (_CHARACTER if self.unit == "char" else _CHUNK).finditer(text, start, end):
             place = chunk.start()
             for word in self.words(chunk[0]):
-                tokens.append(Token(word, place, place + len(word)))
+                seen = word if self.tokenized else normalize("NFC", word)
+                tokens.append(Token(seen, place, place + len(word)))
                 place += len(word)
         return tokens
 

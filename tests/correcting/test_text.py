@@ -3,6 +3,7 @@
 import warnings
 from random import Random
 from types import SimpleNamespace
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given, settings
@@ -78,9 +79,11 @@ def test_the_output_has_the_models_characters_and_the_authors_blank_lines(text, 
         expected += text[done : tokens[0].start] + (scramble(line) if asked else line)
         done = tokens[-1].end
     output = corrector(scramble, cutter).correct_each([text])[0].text
-    assert "".join(output.translate(straight).split()) == "".join(
-        (expected + text[done:]).translate(straight).split()
+    got, wanted = (
+        normalize("NFD", "".join(each.translate(straight).split()))
+        for each in (output, expected + text[done:])
     )
+    assert got == wanted
     assert output.count("\n\n") >= text.count("\n\n")
 
 
@@ -121,6 +124,7 @@ def test_a_stream_gives_the_same_wherever_its_blocks_end(text, cutter, size):
         ("If it rains\nwe stay.", {"rains": "rains ,"}, "If it rains,\nwe stay."),
         ("A well-known cat.", {"well - known": "well-known"}, "A well-known cat."),
         ("See www.a.org/b now.", {"www.a.org/b now": "www.a.org today"}, "See www.a.org/b today."),
+        ("Two cafe\u0301s is open.", {"cafés is": "cafés are"}, "Two cafe\u0301s are open."),
         ("Keep me.", {"Keep me .": ""}, "Keep me."),
     ],
 )
