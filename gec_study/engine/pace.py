@@ -81,4 +81,6 @@ def _gist(settings: Facts) -> Facts:
 
 def _network(training: Facts) -> Facts:
     """A model counts by its shape alone, however it was trained."""
-    return {"shape": training["model"], "pieces": (training["vocabulary"] or {}).get("size")}
+    vocabulary = training["vocabulary"] or {}
+    # A pretrained model's size is known only by its files, which stand as its vocabulary.
+    return {"shape": training["model"], "pieces": vocabulary.get("size", vocabulary)}
