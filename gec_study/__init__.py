@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from gec_study.models.architectures import CNN as CNN
     from gec_study.models.architectures import LSTM as LSTM
     from gec_study.models.architectures import Transformer as Transformer
+    from gec_study.models.pretrained.architecture import Pretrained as Pretrained
     from gec_study.reports.frame import results_frame as results_frame
     from gec_study.scoring.metrics import score as score
     from gec_study.steps.back_translate import BackTranslate as BackTranslate
@@ -40,6 +41,7 @@ _EXPORTS = {
     "engine.correct": ["correct"],
     "errors": ["GecStudyError"],
     "models.architectures": ["CNN", "LSTM", "Transformer"],
+    "models.pretrained.architecture": ["Pretrained"],
     "reports.frame": ["results_frame"],
     "scoring.metrics": ["score"],
     "steps.back_translate": ["BackTranslate", "NoiseFor", "SeedCorpus"],

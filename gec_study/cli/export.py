@@ -1,7 +1,6 @@
 """`gec-study export` and `gec-study register`: a model for use elsewhere."""
 
 import shutil
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -44,9 +43,9 @@ def export(
                 for checkpoint, place in write_without_weights(found, unfinished).items():
                     shutil.copytree(checkpoint, unfinished / place, copy_function=shutil.copyfile)
             else:
-                import_module("gec_study.models.pretrained.export").export(
-                    found.checkpoints[0], unfinished
-                )
+                from gec_study.models.pretrained.export import export as for_transformers
+
+                for_transformers(found.checkpoints[0], unfinished)
             commit(unfinished, folder)
     say(f"Wrote {which} to {folder}.")
 

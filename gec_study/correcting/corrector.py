@@ -71,7 +71,9 @@ class Corrector:
 
     def _edits(self, sentences: Iterable[list[Token]]) -> Edits:
         sources = list(dict.fromkeys(map(_joined, sentences)))
-        outputs = self.rewriter.rewrite(sources, self.beam) if sources else []
+        outputs = (
+            self.rewriter.rewrite(sources, self.beam, cut=self.cutter.spaced) if sources else []
+        )
         pairs = zip(sources, outputs, strict=True)
         edits = {source: found for source, out in pairs if (found := self._trusted(source, out))}
         return _typed(edits) if self.errant and edits else edits

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from gec_study.corpora.corpus import Unit
 from gec_study.correcting.corrector import Corrector, has_errant
 from gec_study.correcting.cutting import Cutter
 from gec_study.errors import GecStudyError
@@ -24,12 +23,11 @@ _PLACES = ("", "checkpoint", INSIDE_MLFLOW_MODEL)
 
 @dataclass(frozen=True)
 class Model(Settings):
-    """Several checkpoints are an ensemble. A bare checkpoint names no unit and no language."""
+    """Several checkpoints are an ensemble. A bare checkpoint names no language."""
 
     checkpoints: tuple[Path, ...]
     beam: int = 5
     max_length: int = 256
-    unit: Unit | None = None
     language: str | None = None
 
     def __post_init__(self) -> None:
@@ -60,7 +58,7 @@ class Model(Settings):
 
     def description(self) -> str:
         """The text of its corrector.json, which stands beside the checkpoints."""
-        settings = {n: getattr(self, n) for n in ("beam", "max_length", "unit", "language")}
+        settings = {n: getattr(self, n) for n in ("beam", "max_length", "language")}
         described = {"format": FORMAT, "members": len(self.checkpoints), **settings}
         return json.dumps(described, indent=2)
 
@@ -88,8 +86,7 @@ class Model(Settings):
     def corrector(
         self, rewriter: "Rewriter", *, tokenized: bool = False, typed: bool = False
     ) -> Corrector:
-        apart, together = rewriter.subwords.encode(["a b", "ab"])
-        unit = self.unit or ("char" if apart == together else "word")
+        unit = rewriter.subwords.unit
         language = self.language or ("zh" if unit == "char" else "en")
         errant = typed and (unit, language) == ("word", "en") and has_errant()
         cutter = Cutter(unit, language, tokenized)

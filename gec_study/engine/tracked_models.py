@@ -72,7 +72,6 @@ class TrackedModel:
             self._stored_checkpoints(run, home) or self._logged_checkpoints(run, client, scratch),
             int(params.get("beam", Model.beam)),
             int(params.get("recipe.max_length", Model.max_length)),
-            "char" if self.result.basis.says("unit:char") else "word",
             own_tags(run).get("language"),
         )
 

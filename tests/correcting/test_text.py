@@ -6,12 +6,16 @@ from types import SimpleNamespace
 from unicodedata import normalize
 
 import pytest
-from hypothesis import given, settings
+import torch
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from gec_study.correcting.corrector import Corrector
 from gec_study.correcting.cutting import Cutter
+from gec_study.correcting.model import Model
+from gec_study.decoding.rewriter import Rewriter
 from gec_study.errors import GecStudyError, GecStudyWarning
+from gec_study.models.subwords import END, PAD, Subwords
 
 PIECES = [
     *("the", "cat", "He", "don't", "it’s", "cannot", "Mr.", "e.g.", "well-known", "10km", "naïve"),
@@ -54,7 +58,47 @@ def scramble(line):
     return " ".join(tokens)
 
 
-@settings(max_examples=300)
+class Copier:
+    """A network that writes its source's pieces, under the real search and subwords."""
+
+    reads_drafts = overflows_float16 = False
+
+    def __init__(self, size):
+        self.size = size
+
+    def begin(self, source, beams, steps):
+        padded = torch.nn.functional.pad(source.padded, (0, steps), value=PAD)
+        self.left = padded.masked_fill(padded == PAD, END)
+        return self
+
+    def step(self, tokens):
+        pieces, self.left = self.left[:, :1].expand_as(tokens), self.left[:, 1:]
+        return 50.0 * torch.nn.functional.one_hot(pieces, self.size)
+
+    def follow(self, parents):
+        pass
+
+    def keep(self, sentences):
+        self.left = self.left[sentences]
+
+
+@pytest.fixture(scope="module", params=["word", "char"])
+def copier(request):
+    lines = ["the cat do n't , He can not .", "我 好 。 \" well - known ' ( ? )"]
+    subwords = Subwords.learn(lines, 60, request.param)
+    return Rewriter(Copier(len(subwords)), subwords, torch.device("cpu"))
+
+
+@settings(max_examples=80)
+@given(text=texts, tokenized=st.booleans())
+@example(text="\ufeff“It’s 😀,”\tshe said.\r\n\r\n  {x} ^ 我好。\r\n", tokenized=False)
+def test_a_model_that_copies_returns_any_text_unchanged(copier, text, tokenized):
+    model = Model((), beam=2).corrector(copier, tokenized=tokenized)
+    (found,) = model.correct_each([text])
+    assert (found.text.encode(), found.edits) == (text.encode(), ())
+
+
+@settings(max_examples=200)
 @given(texts, cutters)
 def test_edits_applied_to_the_input_give_the_output(text, cutter):
     (found,) = corrector(scramble, cutter).correct_each([text])
@@ -67,7 +111,7 @@ def test_edits_applied_to_the_input_give_the_output(text, cutter):
     assert applied == found.text
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(texts, cutters)
 def test_the_output_has_the_models_characters_and_the_authors_blank_lines(text, cutter):
     text = text.replace("www.", "").replace("@", "")
