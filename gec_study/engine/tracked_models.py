@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from gec_study.correcting.model import Model
-from gec_study.engine.courier import without_passwords
+from gec_study.engine.addresses import without_passwords
 from gec_study.engine.home import Home
 from gec_study.engine.read_runs import own_tags
 from gec_study.engine.stored_steps import StoredSteps

@@ -10,8 +10,9 @@ from gec_study.cli import correct as command
 from gec_study.engine.home import Home
 from gec_study.engine.model_names import find_tracked
 from gec_study.engine.reading import read_study
+from gec_study.engine.records import entry_records, study_record
 from gec_study.engine.tracked_models import TrackedModel
-from gec_study.engine.tracking import connect
+from gec_study.engine.tracking import Tracker, connect
 
 TEXT = "\ufeffShe go to “school”.\r\n\r\n\tHe 😀 like it\r\nvery much.  We is here."
 
@@ -51,6 +52,29 @@ def test_every_name_of_a_model_gives_what_its_study_decoded(home, studies):
     shutil.rmtree(home.artifacts)
     with pytest.raises(GecStudyError, match="Copy the home's artifacts"):
         decoded(run_id)
+
+
+def test_an_ensemble_is_put_together_from_the_store_or_from_its_seeds_runs(call, home, studies):
+    study = studies.fixed.but(name="two", seeds=2, tests=())
+    single = study.entries()[0]
+    ensemble, tracker = study.ensemble_of(single), Tracker(home, study.name)
+    tracker.write(study_record(study, "FINISHED", {}))
+    for entry in (single, ensemble):
+        outputs = [home.store.build(run.dev.output) for run in entry.runs.values()]
+        for run in entry.runs.values():
+            home.store.build(run.dev)
+        for record in entry_records(replace(entry, state="finished"), home.store):
+            tracker.write(record)
+    expected = (outputs[0] / "hypotheses.txt").read_text()
+    text = "".join(f"{line}\n" for line in ensemble.runs[None].dev.output.data.load().sources)
+
+    def decoded(name):
+        return call("correct", name, "--tokenized", stdin=text.encode()).out
+
+    assert decoded("two/none, ensemble") == expected != decoded("two/none")
+    shutil.rmtree(home.store.root)
+    call("register", "two/none, ensemble", "both")
+    assert decoded("two/none, ensemble") == decoded("models:/both/1") == expected
 
 
 def test_dev_alone_picks_the_condition_and_its_seed(home):
