@@ -71,7 +71,9 @@ def write_for_ctranslate2(network: EncoderDecoder, folder: Path) -> None:
     from ctranslate2.specs import TransformerSpec
 
     design, table = network.design, network.embedding.weight.detach().cpu().numpy()
-    spec = TransformerSpec.from_config(design.encoder_layers, design.heads, design.norm_first)
+    spec = TransformerSpec.from_config(
+        design.encoder_layers, design.heads, pre_norm=design.norm_first
+    )
 
     def copy(target: Any, *sources: Any) -> None:
         names = ("gamma", "beta") if hasattr(target, "gamma") else ("weight", "bias")
