@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gec_study.cli.progress import ProgressDisplay
+from gec_study.engine.addresses import NotTracked
 from gec_study.engine.cluster import Cluster, Resources
 from gec_study.engine.home import DEFAULT, Home
 from gec_study.engine.launch import check_study, run_study
@@ -34,14 +35,18 @@ def run_studies(
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     cluster = Cluster(resources)
-    failures = []
+    failures, untracked = [], None
     try:
         for study in studies:
-            with ProgressDisplay(study) as display:
-                ending = run_study(study, home, cluster, display, deadline)
+            try:
+                with ProgressDisplay(study) as display:
+                    ending = run_study(study, home, cluster, display, deadline)
+            except NotTracked as error:
+                untracked = error  # a tracking server that is down keeps no study from training
+                continue
             if not ending.complete:
                 print(f"The time budget is spent. {CONTINUE}")
-                return
+                break
             from gec_study.cli.conclusion import conclude
 
             conclude(study.name, home)
@@ -55,6 +60,8 @@ def run_studies(
         names = "; ".join(entry.name for entry in failures[:5])
         reason = failures[0].failure.partition("\n")[0]
         raise GecStudyError(f"The study has no answer, because these failed: {names}. {reason}")
+    if untracked:
+        raise untracked
 
 
 def lasting_home(asked: Path | None) -> Path | None:

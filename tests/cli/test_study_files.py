@@ -1,4 +1,6 @@
 import runpy
+import signal
+import socket
 import subprocess
 import sys
 from importlib import metadata
@@ -7,9 +9,10 @@ from pathlib import Path
 import pytest
 import torch
 
-from gec_study import main
+from gec_study import Comparison, main
 from gec_study.cli import demo
 from gec_study.cli.study_file import adjusted
+from gec_study.engine import launch
 from gec_study.engine.home import Home
 from gec_study.engine.launch import check_study
 
@@ -91,6 +94,28 @@ def test_the_demos_studies_need_no_spacy_when_scored_plainly(file, without_spacy
     plain = demo._scored_plainly(study)
     check_study(plain, Home.at(tmp_path))
     assert plain.name == f"{study.name}-plain"
+
+
+def test_a_tracking_server_that_stays_down_holds_up_no_later_study(
+    minute, tmp_path, monkeypatch, capsys
+):
+    def plain(seed):
+        return minute.score(minute.corrector(seed))
+
+    Home.at(tmp_path).store.build(plain(1))
+    monkeypatch.setattr(launch, "PATIENCE_WITH_MLFLOW", 0)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
+    studies = [Comparison(name, {"none": plain}) for name in ("first", "second")]
+    with socket.socket() as unheard, pytest.raises(SystemExit) as ending:
+        unheard.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{unheard.getsockname()[1]}")
+        main(lambda _: studies, ["--home", str(tmp_path), "--device", "cpu"])
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    out, err = capsys.readouterr()
+    assert "second-practice" in out
+    assert ending.value.code == 1
+    assert "MLflow could not be brought up to date" in err
 
 
 def test_new_writes_a_study_that_plans_and_never_overwrites(tmp_path):

@@ -101,8 +101,6 @@ def test_trials_spread_over_nodes_and_outlive_one(
     halves = ["--device", "cpu", "--gpus-per-trial", "0.5", "--trials", "2"]
     study = start_study(*halves, "--home", tmp_path / "halves")
     assert [(t["node"], t["gpus"]) for t in held(host, study, 2)] == [("small", "0")] * 2
-    shutil.rmtree(host.home / "hold")
-    study.finish()
 
 
 def test_each_unfit_node_is_named_before_anything_is_built(host, add_node, start_study, tmp_path):
