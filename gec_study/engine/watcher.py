@@ -14,7 +14,8 @@ from gec_study.study.entry import Entry
 from gec_study.study.study import Comparison, Study
 from gec_study.training.curves import read_points
 
-REFRESH = 3.0
+# Seconds between looks at the work, and between writes of one running entry's curves.
+REFRESH, CURVES_EVERY = 3.0, 10.0
 
 
 class Listener(Protocol):
@@ -39,6 +40,7 @@ class Watcher:
         self._settled: set[str] = set()
         self._ended: set[tuple[str, str]] = set()
         self._notes: set[str] = set()
+        self._due: dict[str, float] = {}
         self._refreshed = 0.0
         self._trouble = ""
 
@@ -64,7 +66,8 @@ class Watcher:
         activities = self._track_shared(scheduler.shared.failures)
         jobs = list(scheduler.running.values())
         # An entry gets its run when its work begins, so that MLflow's durations are true.
-        for entry in [*(e for e in changed if e.state != "open"), *(job.entry for job in jobs)]:
+        running = [job.entry for job in jobs if self._is_due(job.entry.name)]
+        for entry in [*(entry for entry in changed if entry.state != "open"), *running]:
             for record in entry_records(entry, self._store):
                 self._courier.send(record)
             if entry.state != "open" and (entry.name, entry.state) not in self._ended:
@@ -82,11 +85,18 @@ class Watcher:
                 self._pass_on_notes(step)
             elif self._store.partial_path(step).exists():
                 activities[step.label] = self._progress(step)
+                if not self._is_due(key):
+                    continue
             else:
                 continue
             if record := shared_record(step, self._store, failures.get(key, "")):
                 self._courier.send(record)
         return activities
+
+    def _is_due(self, name: str) -> bool:
+        if due := self._refreshed >= self._due.get(name, 0):
+            self._due[name] = self._refreshed + CURVES_EVERY
+        return due
 
     def _activity(self, job: Job) -> tuple[str, float | None]:
         self._pass_on_notes(job.own[0])

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -28,10 +29,11 @@ def undisturbed(tmp_path_factory):
 
 
 def workers(driver):
+    """Those that are building a step."""
     found = []
     for child in driver.children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            if " ".join(child.cmdline()).startswith("ray::Worker"):
+            if re.match(r"ray::\w+\.train", " ".join(child.cmdline())):
                 found.append(child)
     return found
 

@@ -1,5 +1,6 @@
 import json
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 
@@ -70,14 +71,20 @@ def test_a_condition_can_be_added_and_a_failed_shared_step_fails_only_its_own(
     assert more.runs["study"].info.status == "FAILED"
 
 
-def test_a_search_builds_the_shared_steps_of_each_point_as_it_is_proposed(run, done, minute, home):
+def test_a_search_builds_the_shared_steps_of_each_point_as_it_is_proposed(
+    run, done, minute, home, monkeypatch
+):
+    from gec_study.engine import tuner
+
     def trial(noise, seed):
         return minute.score(minute.fine_tuned(minute.pre_trained(["CNN"], seed, noise)))
 
+    monkeypatch.setattr(tuner, "run_tuner", started := Mock(wraps=tuner.run_tuner))
     found = run(Study("noise", trial, space={"noise": Float(0, 4)}, trials=3, finalists=0), home)
     origins = [json.loads(found.runs[f"trial {n}"].data.tags["gec.came_from"]) for n in range(3)]
     assert len({model for model, _, _ in origins}) == 1
     assert len({corpus for _, corpus, _ in origins}) == 3
+    assert started.call_count == 1, "each Tuner starts new workers"
 
 
 def test_an_empty_seed_corpus_is_refused_before_any_training(run, minute, tmp_path):

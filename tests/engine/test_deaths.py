@@ -1,0 +1,29 @@
+import pytest
+
+from gec_study.engine import deaths
+from gec_study.engine.worker import Order
+from gec_study.steps.store import Store
+from gec_study.training.curves import append_point, forget_after
+
+
+@pytest.mark.parametrize(
+    ("updates", "lost_nodes", "fatal"),
+    [
+        ([5, 5, 5, 5], [0] * 4, 3),
+        ([9, 5, 7, 9], [0] * 4, 3),  # it never gets past where it first died
+        ([5, 5, 5, 6, 6, 6, 6], [0] * 7, 6),
+        ([5] * 7, [0, 0, 0, 1, 1, 1, 1], 6),
+    ],
+)
+def test_work_is_given_up_at_its_fourth_death_in_one_place(
+    updates, lost_nodes, fatal, minute, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(deaths, "_lost_nodes", iter(lost_nodes).__next__)
+    order, count = Order([minute.corrector(1)], Store(tmp_path), "cpu", 1), deaths.Deaths()
+    (folder := order.store.partial_path(order.steps[0])).mkdir()
+    failures = []
+    for update in updates:
+        forget_after(folder, 0)
+        append_point(folder, update, {})
+        failures.append(count.failure(order))
+    assert [number for number, failure in enumerate(failures) if failure] == [fatal]
