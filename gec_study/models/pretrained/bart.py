@@ -3,11 +3,11 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gec_study.errors import GecStudyError
 from gec_study.models.pretrained.network import Config, Names, PretrainedNetwork
+from gec_study.models.products import linear
 from gec_study.models.subwords import END, START
 from gec_study.models.transformer.layers import Design
 
@@ -55,7 +55,7 @@ class BartNetwork(PretrainedNetwork):
         return self.first_norms[in_decoder](states)
 
     def logits(self, features: Tensor) -> Tensor:
-        return F.linear(features, (self.output or self.embedding).weight, self.output_bias)
+        return linear(features, (self.output or self.embedding).weight, self.output_bias)
 
     def their_names(self) -> Names:
         yield "embedding.weight", ["model.shared.weight"]

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gec_study.models.pretrained.network import Config, Names, PretrainedNetwork
+from gec_study.models.products import linear
 from gec_study.models.transformer.layers import Design
 
 
@@ -66,7 +67,7 @@ class T5Network(PretrainedNetwork):
         return torch.where(distance < exact, distance, far)
 
     def logits(self, features: Tensor) -> Tensor:
-        return F.linear(features * self.output_scale, (self.output or self.embedding).weight)
+        return linear(features * self.output_scale, (self.output or self.embedding).weight)
 
     def never_pads(self, device: torch.device, precision: torch.dtype) -> bool:
         return False

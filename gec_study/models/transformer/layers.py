@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gec_study.models.dropout import dropout
+from gec_study.models.products import Linear
 
 # From queries, and keys and values side by side, to what the queries gather.
 Attend = Callable[[Tensor, Tensor], Tensor]
@@ -48,9 +49,9 @@ class Projections(nn.Module):
     def __init__(self, design: Design) -> None:
         super().__init__()
         inner = design.heads * design.head_width
-        self.query = nn.Linear(design.width, inner, design.biases)
-        self.key_value = nn.Linear(design.width, 2 * inner, design.biases)
-        self.output = nn.Linear(inner, design.width, design.biases)
+        self.query = Linear(design.width, inner, design.biases)
+        self.key_value = Linear(design.width, 2 * inner, design.biases)
+        self.output = Linear(inner, design.width, design.biases)
 
 
 class Residual(nn.Module):
@@ -78,8 +79,8 @@ class Layer(nn.Module):
         self.attention = Projections(design)
         self.around_attention = Residual(design, rate)
         hidden = design.feed_forward * (2 if design.gated else 1)
-        self.expand = nn.Linear(design.width, hidden, design.biases)
-        self.contract = nn.Linear(design.feed_forward, design.width, design.biases)
+        self.expand = Linear(design.width, hidden, design.biases)
+        self.contract = Linear(design.feed_forward, design.width, design.biases)
         self.around_feed_forward = Residual(design, rate)
         self.activation, self.gated = ACTIVATIONS[design.activation], design.gated
 

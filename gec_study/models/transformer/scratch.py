@@ -1,11 +1,11 @@
 """The Transformer that is trained from nothing: sinusoids, and one embedding table for all."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gec_study.models.architectures import Transformer
 from gec_study.models.positions import sinusoid_rates
+from gec_study.models.products import linear
 from gec_study.models.transformer.layers import Design
 from gec_study.models.transformer.network import EncoderDecoder
 
@@ -48,4 +48,4 @@ class TransformerNetwork(EncoderDecoder):
         return torch.add(signals, self.embedding(tokens), alpha=self.design.width**0.5)
 
     def logits(self, features: Tensor) -> Tensor:
-        return F.linear(features, self.embedding.weight)
+        return linear(features, self.embedding.weight)

@@ -67,7 +67,7 @@ def pretrained(preset: str) -> FineTuningSetup:
     train, dev, conll = Dataset("wi-locness-train"), Dataset("bea-dev"), Dataset("conll-2014")
     if preset == "cpu":
         return FineTuningSetup(
-            train=train.sample(4500),
+            train=train.sample(8000),
             dev=dev,
             dev_sample=100,
             tests=(conll,),

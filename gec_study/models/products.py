@@ -1,0 +1,67 @@
+"""Linear layers that are fast on AMD's processors too.
+
+torch multiplies float32 with Intel's MKL, which runs at half speed there. It also ships oneDNN,
+which does not. `torch.backends.mkldnn.enabled = False` turns this off.
+"""
+
+from functools import cache
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+# Multiplications, and weights, below which oneDNN's set-up costs more than it saves.
+FEWEST_PRODUCTS, FEWEST_WEIGHTS = 2**22, 2**17
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if inputs.is_cpu and _repays_onednn(inputs, weight):
+        return _Product.apply(inputs, weight, bias)
+    return F.linear(inputs, weight, bias)
+
+
+class Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
+
+
+def _repays_onednn(inputs: Tensor, weight: Tensor) -> bool:
+    return (
+        weight.numel() >= FEWEST_WEIGHTS
+        and inputs.numel() * len(weight) >= FEWEST_PRODUCTS
+        and _has_amd_with_avx512()
+        and bool(torch.backends.mkldnn.enabled)
+        and inputs.dtype == torch.float32
+        and not torch.is_autocast_enabled("cpu")
+    )
+
+
+@cache
+def _has_amd_with_avx512() -> bool:
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    usable = torch.backends.mkldnn.is_available() and wide
+    return usable and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+
+
+def _times_transposed(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return _times_transposed(inputs, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Any:
+        inputs, weight = context.saved_tensors
+        rows, errors = inputs.flatten(0, -2), gradient.flatten(0, -2).contiguous()
+        to_inputs = _times_transposed(errors, weight.T).view(inputs.shape)
+        # The left side is copied in order to transpose it, so it is the narrower one.
+        if len(weight) > 2 * weight.shape[1]:
+            to_weight = _times_transposed(rows.T, errors.T).T
+        else:
+            to_weight = _times_transposed(errors.T, rows.T)
+        return to_inputs, to_weight, errors.sum(dim=0) if context.needs_input_grad[2] else None
