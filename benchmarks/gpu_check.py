@@ -80,7 +80,7 @@ def gradient_of(network: Any, batch: Batch, precision: torch.dtype) -> torch.Ten
     with autocast(batch.source.layout.device, precision):
         # Every word is masked, so that rounding cannot change which.
         terms = JointARNAR(0.999, 0.5).terms(network, batch, 0.1)
-    parts = torch.autograd.grad(sum(terms.values()), list(network.parameters()))
+    parts = torch.autograd.grad(list(terms.values()), list(network.parameters()))
     return torch.cat([part.flatten() for part in parts]).cpu()
 
 

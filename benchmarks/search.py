@@ -155,7 +155,7 @@ def beam_pretrained(material: Material) -> dict[str, np.ndarray]:
     checkpoint.load_weights(folder, network)
     source = download(shape.name, shape.revision)
     peer = transformers.AutoModelForSeq2SeqLM.from_pretrained(source).to(material.device)
-    spell = transformers.AutoTokenizer.from_pretrained(source).convert_ids_to_tokens
+    spell: Any = transformers.AutoTokenizer.from_pretrained(source).convert_ids_to_tokens
 
     def theirs(batch: Batch) -> Batch:
         return [[pieces.theirs[index] for index in row] for row in batch]

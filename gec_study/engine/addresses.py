@@ -35,7 +35,7 @@ def server_address(variable: str) -> str:
     if (driver := next(filter(find_spec, ("psycopg2", "psycopg")), None)) is None:
         raise GecStudyError(
             f"{variable} names PostgreSQL, whose driver is not installed. "
-            "Run: pip install 'gec-study[postgres]'"
+            "In gec-study's folder, run `pip install '.[postgres]'`."
         )
     return f"postgresql+{driver}://{rest}"
 

@@ -34,6 +34,9 @@ WORTH_COMPILING = 2e16
 class Trainer:
     """Keeps its log and resume file in `folder`, and the best weights in `folder/checkpoint`."""
 
+    _sums: Tensor
+    _tokens: int
+
     def __init__(
         self,
         network: Seq2Seq,
@@ -179,8 +182,8 @@ class Trainer:
         return loss
 
     def _begin_window(self) -> None:
-        self._sums: Tensor = torch.zeros((), device=self.device)
-        self._tokens: int = 0
+        self._sums = torch.zeros((), device=self.device)
+        self._tokens = 0
         self._began = time.monotonic()
 
     def _end_window(self) -> dict[str, float]:

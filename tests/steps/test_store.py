@@ -15,6 +15,7 @@ from gec_study import (
     GecStudyError,
     JointARNAR,
     NoiseFor,
+    Pretrained,
     Recipe,
     Score,
     SeedCorpus,
@@ -87,6 +88,23 @@ def test_the_keys_that_users_have_stored_stay_the_same(tmp_path):
         "pseudoedits-31a62beb7f4fcac9be8e",
         "train-eb2b5a617434e54438e8",
         "train-cc74fed8e6d9cbc8de19",
+    ]
+
+
+def test_the_keys_of_pretrained_models_stay_the_same(tmp_path):
+    data, folder = corpus(tmp_path), tmp_path / "t5"
+    folder.mkdir()
+    (folder / "config.json").write_text('{"model_type": "t5"}')
+    recipe = Recipe(epochs=1, learning_rate=1e-3)
+    tuned = Train(data=data, dev=data, model=Pretrained(folder, prompt="Fix:"), recipe=recipe)
+    reverse = tuned.but(model=LSTM(), vocabulary=Vocabulary(data, 100), reverse=True)
+    pseudo = BackTranslate(model=reverse, clean=SeedCorpus(data, 5), noise=8)
+    model = tuned.but(data=pseudo)
+    assert [step.key for step in (*model.dependencies(), model)] == [
+        "pretrainedfiles-2e766147d2497be21be5",
+        "recode-d5402df440308578053d",
+        "encode-a1698a43bc028d81732c",
+        "train-babcb48856ac73ae3677",
     ]
 
 

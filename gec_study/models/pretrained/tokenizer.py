@@ -65,7 +65,8 @@ class PretrainedPieces(Pieces):
         theirs = (self.theirs[index] for index in ids if index > MASK or index == UNKNOWN)
         pieces: list[str] = []
         for unknown, run in groupby(theirs, self._no_text.__contains__):
-            pieces += [UNKNOWN_TEXT] if unknown else map(self._tokenizer.id_to_token, run)
+            spelt = filter(None, map(self._tokenizer.id_to_token, run))
+            pieces += [UNKNOWN_TEXT] if unknown else spelt
         return " ".join(self._tokenizer.decoder.decode(pieces).split())
 
     def rewritten(self, source: str, ids: Sequence[int], cut: Cut | None = None) -> str:
