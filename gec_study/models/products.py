@@ -12,13 +12,16 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 # Multiplications, and weights, below which oneDNN's set-up costs more than it saves.
-FEWEST_PRODUCTS, FEWEST_WEIGHTS = 2**22, 2**17
+FEWEST_PRODUCTS, FEWEST_WEIGHTS = 2**22, 2**14
+# oneDNN compiles a kernel for each new shape, so training rounds its rows up to few of them.
+ROWS_AT_A_TIME = 32
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if inputs.is_cpu and _repays_onednn(inputs, weight):
-        return _Product.apply(inputs, weight, bias)
-    return F.linear(inputs, weight, bias)
+    if not (inputs.is_cpu and _repays_onednn(inputs, weight)):
+        return F.linear(inputs, weight, bias)
+    product = _Product.apply if torch.is_grad_enabled() else _times_transposed
+    return product(inputs, weight, bias)
 
 
 class Linear(nn.Linear):
@@ -48,17 +51,23 @@ def _times_transposed(left: Tensor, right: Tensor, bias: Tensor | None = None) -
     return torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
 
 
+def _rounded_up(tensor: Tensor) -> Tensor:
+    """A matrix with rows of zeros at its end, which `resize_` cuts off again without a copy."""
+    rows = tensor.flatten(0, -2)
+    return torch.cat([rows, rows.new_zeros(-len(rows) % ROWS_AT_A_TIME, rows.shape[1])])
+
+
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        context.save_for_backward(inputs, weight)
-        return _times_transposed(inputs, weight, bias)
+        rows = _rounded_up(inputs)
+        context.save_for_backward(rows, weight)
+        return _times_transposed(rows, weight, bias).resize_(*inputs.shape[:-1], len(weight))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Any:
-        inputs, weight = context.saved_tensors
-        rows, errors = inputs.flatten(0, -2), gradient.flatten(0, -2).contiguous()
-        to_inputs = _times_transposed(errors, weight.T).view(inputs.shape)
+        (rows, weight), errors = context.saved_tensors, _rounded_up(gradient)
+        to_inputs = _times_transposed(errors, weight.T).resize_(*gradient.shape[:-1], rows.shape[1])
         # The left side is copied in order to transpose it, so it is the narrower one.
         if len(weight) > 2 * weight.shape[1]:
             to_weight = _times_transposed(rows.T, errors.T).T

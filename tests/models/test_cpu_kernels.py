@@ -7,7 +7,7 @@ from gec_study.models.dropout import dropout
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN")
-@pytest.mark.parametrize("rows", [(70,), (7, 10)])
+@pytest.mark.parametrize("rows", [(70,), (64,), (7, 10)])
 @pytest.mark.parametrize(("outputs", "width"), [(512, 384), (2000, 128), (384, 1024)])
 @pytest.mark.parametrize("biased", [False, True])
 def test_onednn_gives_torchs_products_and_gradients(monkeypatch, rows, outputs, width, biased):
@@ -22,6 +22,8 @@ def test_onednn_gives_torchs_products_and_gradients(monkeypatch, rows, outputs, 
     assert type(found.grad_fn) is not type(expected.grad_fn)
     results = [(each, *torch.autograd.grad(each, given, errors)) for each in (found, expected)]
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
+    with torch.inference_mode():
+        torch.testing.assert_close(products.linear(*given), expected, atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.3, 0.9])
