@@ -100,15 +100,18 @@ def test_it_is_saved_and_loaded_and_a_newer_format_is_refused(shape, tmp_path):
 def test_it_learns_to_rewrite_sentences_that_it_never_saw(shape):
     network = built(shape, 13, dropout=0.0).train()
     optimizer = torch.optim.Adam(network.parameters(), 0.01)
+    # At a constant rate the last weights depend on the processor's rounding.
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, total_iters=200)
 
     def pairs(count):
         rows = torch.randint(5, 13, (count, 4)).tolist()
         return [[*row, END] for row in rows], [[*(17 - t for t in row), END] for row in rows]
 
-    for _ in range(150):
+    for _ in range(200):
         batch = Batch.of(*pairs(32), CPU)
         (autoregressive_loss(network, batch, 0.0) / batch.tokens).backward()
         optimizer.step()
+        schedule.step()
         optimizer.zero_grad()
     sources, targets = pairs(40)
     found = beam_search(network.eval(), Sentences.of(sources, CPU), beams=2)
