@@ -13,7 +13,7 @@ import torch
 
 from benchmarks.material import Material
 from benchmarks.timing import race
-from gec_study import presets
+from gec_study import GecStudyError, presets
 from gec_study.decoding.beam_search import beam_search, length_cap
 from gec_study.decoding.drafts import draft_search
 from gec_study.decoding.noise import Noise
@@ -29,15 +29,21 @@ BEAMS = 5
 Batch = list[list[int]]
 
 
+def held_length(lengths: np.ndarray) -> int:
+    """The sources' mean, unless our search would cut the shortest one's output off before."""
+    return min(round(lengths.mean()), length_cap(int(lengths.min())))
+
+
 @dataclass
 class HeldToLength:
-    """Lets a network write exactly as many pieces as the batch's longest source has."""
+    """Lets a network write exactly `held_length` pieces, the end mark included."""
 
     network: Any
     reads_drafts = overflows_float16 = False
 
     def begin(self, source: Sentences, beams: int, steps: int) -> Any:
-        self.decoding, self.left = self.network.begin(source, beams, steps), source.layout.longest
+        self.decoding = self.network.begin(source, beams, steps)
+        self.left = held_length(source.layout.lengths)
         self.follow, self.keep = self.decoding.follow, self.decoding.keep
         return self
 
@@ -73,11 +79,13 @@ def _against_peers(
         outputs[name][id(batch)] = sides[name](batch)
 
     times = race({name: partial(noting, name) for name in sides}, work, material.rounds)
-    count = sum(map(len, work))
+    count, pieces = sum(map(len, work)), {}
     for name, found in outputs.items():
-        pieces = sum(len(output) for batch in found.values() for output in batch) / count
+        pieces[name] = sum(len(output) for batch in found.values() for output in batch) / count
         rate = count / np.median(times[name])
-        print(f"  {name}: {rate:,.1f} sentences a second, {pieces:.1f} pieces each")
+        print(f"  {name}: {rate:,.1f} sentences a second, {pieces[name]:.1f} pieces each")
+    if max(pieces.values()) > 1.02 * min(pieces.values()):
+        raise GecStudyError("The sides wrote outputs of other lengths, so no ratio is given.")
     keys = {"transformers": "", "ctranslate2": "_ctranslate2"}
     return {key: times[name] / times["ours"] for name, key in keys.items() if name in times}
 
@@ -116,8 +124,10 @@ def _translator(material: Material, write: Callable[[Path], object]) -> Any:
 
 def _limits(batch: Batch, held: bool) -> tuple[int, int]:
     """The fewest and the most pieces before the end mark."""
-    longest = max(map(len, batch))
-    return (longest - 1, longest - 1) if held else (1, length_cap(longest) - 1)
+    lengths = np.array(list(map(len, batch)))
+    if held:
+        return held_length(lengths) - 1, held_length(lengths) - 1
+    return 1, length_cap(int(lengths.max())) - 1
 
 
 def _material_for_search(material: Material) -> tuple[Any, Any, list[Batch]]:
