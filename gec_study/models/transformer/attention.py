@@ -10,8 +10,8 @@ from torch import Tensor
 from gec_study.models.sentences import Layout
 from gec_study.models.transformer.layers import Design
 
-# On a CPU, plain products beat the fused kernel until the weights outgrow the cache.
-MOST_KEYS_FOR_PLAIN_PRODUCTS = 256
+# On a CPU, plain products of a batch beat the fused kernel until its weights outgrow the cache.
+MOST_WEIGHTS_FOR_PLAIN_PRODUCTS = 256**2
 
 
 def has_ragged_kernel(design: Design, device: torch.device, precision: torch.dtype) -> bool:
@@ -32,7 +32,8 @@ def hiding(visible: Tensor) -> Tensor:
 def mix(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Tensor:
     """`queries` and the result are (sentences, n, inner); the rest is by head."""
     queries = queries.unflatten(-1, (keys.shape[1], -1)).transpose(1, 2)
-    if queries.is_cpu and queries.requires_grad and keys.shape[2] <= MOST_KEYS_FOR_PLAIN_PRODUCTS:
+    small = queries.shape[2] * keys.shape[2] <= MOST_WEIGHTS_FOR_PLAIN_PRODUCTS
+    if queries.is_cpu and small and len(queries) > 1:
         scores = queries @ keys.transpose(2, 3)
         scores = scores * scale if mask is None else torch.add(mask, scores, alpha=scale)
         mixed = scores.softmax(dim=-1).to(values.dtype) @ values
