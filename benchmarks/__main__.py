@@ -28,13 +28,13 @@ class Row(NamedTuple):
     devices: tuple[str, ...] = ("cpu", "cuda")
 
 
-def _of_the_engine(name: str) -> Callable[[Material], dict[str, np.ndarray]]:
+def _of_the_engine(name: str, unit: str) -> Row:
     def measure(material: Material) -> dict[str, np.ndarray]:
         from benchmarks import engine
 
         return {"": np.array(getattr(engine, name)(min(material.rounds, 2)))}
 
-    return measure
+    return Row(measure, unit, devices=("cpu",))
 
 
 ROWS = {
@@ -47,8 +47,9 @@ ROWS = {
     "beam_pretrained": Row(search.beam_pretrained, "times the peer's rate"),
     "greedy": Row(search.greedy, "times stepwise search's rate"),
     "noisy_beam": Row(search.noisy_beam, "times plain search's cost"),
-    "trial_overhead": Row(_of_the_engine("trial_overhead"), "seconds a trial", devices=("cpu",)),
-    "two_workers": Row(_of_the_engine("two_workers"), "of two processes' rate", devices=("cpu",)),
+    "trial_overhead": _of_the_engine("trial_overhead", "seconds a trial"),
+    "two_workers": _of_the_engine("two_workers", "of two processes' rate"),
+    "two_workers_short": _of_the_engine("two_workers_short", "of two processes' rate"),
     "big": Row(paper_scale.big, "", devices=("cuda",)),
     "hours": Row(paper_scale.hours, "GPU-hours", devices=("cuda",)),
 }

@@ -41,10 +41,15 @@ def trial_overhead(rounds: int) -> list[float]:
     return [study - bare for study, bare in pairs]
 
 
-def two_workers(rounds: int) -> list[float]:
+def two_workers(rounds: int, sentences: int = 3000) -> list[float]:
     """A study's rate on two workers, as a share of two bare processes'."""
-    pairs = (seconds_a_trial(workers=2, trials=10, sentences=600) for _ in range(rounds))
+    pairs = [seconds_a_trial(workers=2, trials=10, sentences=sentences) for _ in range(rounds)]
+    print(f"  {pairs[0][1]:.1f} seconds a bare trial")
     return [bare / study for study, bare in pairs]
+
+
+def two_workers_short(rounds: int) -> list[float]:
+    return two_workers(rounds, sentences=600)
 
 
 def seconds_a_trial(workers: int, trials: int, sentences: int) -> tuple[float, float]:
