@@ -7,32 +7,20 @@ loads torch and spaCy, is left out on both. A study's trial ends when MLflow hol
 The trials are far shorter than real ones, so what is fixed for a trial weighs far more here.
 """
 
-import multiprocessing
-import os
 import time
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
+from benchmarks.timing import new_processes
 from gec_study import Float, JointARNAR, Score, Study, presets
 from gec_study.engine.cluster import Cluster, Resources
 from gec_study.engine.home import Home
 from gec_study.steps.step import Step, Work
 from gec_study.steps.store import Store
 
-# Workers get these from the embedded engine, so the bare processes must have them too.
-ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
-    "MLFLOW_TRACKING_URI": "",
-    "GEC_STUDY_OPTUNA_URI": "",
-}
+ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MLFLOW_TRACKING_URI": "", "GEC_STUDY_OPTUNA_URI": ""}
 
 
 def trial_overhead(rounds: int) -> list[float]:
@@ -57,10 +45,10 @@ def seconds_a_trial(workers: int, trials: int, sentences: int) -> tuple[float, f
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         home = Home.at(folder / "home")
-        with _new_processes(1, folder / "study-cache") as driver:
+        with new_processes(1, **ENVIRONMENT, GEC_STUDY_CACHE=f"{folder}/study-cache") as driver:
             points, tracked = driver.submit(_study, home, workers, trials, sentences).result()
         scores = [_trial(sentences, **point, seed=1) for point in points]
-        with _new_processes(workers, folder / "bare-cache") as pool:
+        with new_processes(workers, **ENVIRONMENT, GEC_STUDY_CACHE=f"{folder}/bare-cache") as pool:
             bare = list(pool.map(partial(_bare, home.store, folder / "bare"), scores))
     return _between(tracked, workers), _between(bare, workers)
 
@@ -136,12 +124,3 @@ def _between(ends: list[float], workers: int) -> float:
     """Each worker is busy from the end of its first trial to the end of its last."""
     ends = sorted(ends)
     return (sum(ends[-workers:]) - sum(ends[:workers])) / (len(ends) - workers)
-
-
-@contextmanager
-def _new_processes(count: int, cache: Path) -> Iterator[ProcessPoolExecutor]:
-    with (
-        patch.dict(os.environ, ENVIRONMENT, GEC_STUDY_CACHE=str(cache)),
-        ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool,
-    ):
-        yield pool

@@ -1,13 +1,30 @@
 """Times several ways of doing the same work, in turns, so that a busy moment hits them alike."""
 
+import multiprocessing
+import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
+from unittest.mock import patch
 
 import numpy as np
 import torch
 
+from gec_study.engine.connection import MALLOC
+
 Item = TypeVar("Item")
+
+
+@contextmanager
+def new_processes(count: int, **variables: str) -> Iterator[ProcessPoolExecutor]:
+    """With the allocator's settings that a study's workers get, for us and the peers alike."""
+    with (
+        patch.dict(os.environ, MALLOC | variables),
+        ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool,
+    ):
+        yield pool
 
 
 def seconds(work: Callable[[Item], object], item: Item) -> float:
