@@ -54,4 +54,5 @@ class Settings:
 def hint(name: str, known: Iterable[str]) -> str:
     choices = list(known)
     close = difflib.get_close_matches(name, choices, n=1)
-    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
+    listed = ("; " if any("," in choice for choice in choices) else ", ").join(choices)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {listed}."

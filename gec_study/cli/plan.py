@@ -65,7 +65,7 @@ def _remarks(study: Study, unchosen: int) -> list[str]:
     if study.finalists:
         remarks.append(
             f"The best {study.finalists} and the baseline are then trained on "
-            f"{study.fresh_seeds} fresh seeds."
+            f"{study.fresh_seeds} fresh seed{'s' * (study.fresh_seeds != 1)}."
         )
     if study.tests:
         tests = ", ".join(test.name for test in study.tests)

@@ -31,6 +31,9 @@ class Finder:
             # MLflow shows a trial's point after its name.
             if system := study.named(entry) or study.named(entry.partition(": ")[0]):
                 return study, system
+            # A baseline that takes a searched value has that in its name.
+            if entry == "baseline" and len(baselines := study.having("baseline")) == 1:
+                return study, baselines[0]
             known = hint(entry, [system.name for system in study.systems][:SHOWN_NAMES])
             raise GecStudyError(f"{study.name} has no run named {entry!r}. {known}")
         if IMPORTED in names and (system := self._study(IMPORTED).named(wanted)):

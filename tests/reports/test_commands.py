@@ -10,6 +10,7 @@ import pytest
 
 from gec_study import Choice, Float, Int
 from gec_study.cli.conclusion import conclude, mlflow_directions
+from gec_study.engine.finding import Finder
 from gec_study.engine.home import Home
 from gec_study.engine.reading import read_study
 from gec_study.engine.tracking import all_runs, connect
@@ -162,3 +163,14 @@ def test_dashboards_answer_from_mlflow_or_say_that_they_cannot(home, tmp_path, m
     assert run("seed_spread.py", "mixes") == 0 and (tmp_path / "seed-spread.pdf").exists()
     assert run("best_settings.py", "mixes") == 1
     assert "nothing that answers this question" in capsys.readouterr().err
+
+
+def test_a_lone_baseline_is_found_without_its_values(tmp_path, simulation):
+    home = Home.at(tmp_path)
+    home.open()
+    log = simulation.Logger(home, "rates", kind="search", dimensions=["rate"])
+    log.add("baseline, rate=1", "baseline", simulation.runs(0.4, [1]))
+    assert Finder(home).find("rates/baseline")[1].name == "baseline, rate=1"
+    log.add("baseline, rate=2", "baseline", simulation.runs(0.5, [1]))
+    with pytest.raises(GecStudyError, match="no run named 'baseline'"):
+        Finder(home).find("rates/baseline")
