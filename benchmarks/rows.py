@@ -52,10 +52,10 @@ ROWS = {
 
 def measure(key: str, device: torch.device, asked: Namespace) -> dict[str, np.ndarray]:
     torch.set_num_threads(asked.threads)
+    torch.backends.mkldnn.enabled = not asked.without_onednn  # type: ignore[assignment]
     os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
     warnings.simplefilter("ignore")
     material = Material.small(device, asked.rounds)
     if ROWS[key].at_base:
         material = Material.like(presets.koyama("paper").corrector(1), device, asked.rounds)
-    with torch.backends.mkldnn.flags(enabled=not asked.without_onednn):
-        return ROWS[key].measure(material)
+    return ROWS[key].measure(material)

@@ -45,7 +45,7 @@ def without_spacys_model(monkeypatch):
 def test_every_study_can_be_planned_without_its_corpora(call, file, preset):
     code, out, _ = call(file, "--preset", preset, "--plan")
     assert code == 0
-    assert "to build train" in out or "to build fine-tune" in out
+    assert ("to build fine-tune" if file == "pretrained.py" else "to build train") in out
 
 
 def test_the_papers_back_translation_plan(call):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from gec_study.corpora.tokens import characters, word_tokenizer, written_words
 from gec_study.models.pieces import UNKNOWN_TEXT, Cut, Pieces
@@ -28,7 +29,7 @@ class PretrainedPieces(Pieces):
         self.files = {path.name: path.read_bytes() for path in folder.iterdir()}
         self.config = json.loads(self.files[SUMMARY])
         self.unit = self.config["unit"]
-        self._tokenizer = Tokenizer.from_buffer(self.files["tokenizer.json"])
+        self._tokenizer: Any = Tokenizer.from_buffer(self.files["tokenizer.json"])
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._tokenizer.encode_special_tokens = True
@@ -65,8 +66,7 @@ class PretrainedPieces(Pieces):
         theirs = (self.theirs[index] for index in ids if index > MASK or index == UNKNOWN)
         pieces: list[str] = []
         for unknown, run in groupby(theirs, self._no_text.__contains__):
-            spelt = filter(None, map(self._tokenizer.id_to_token, run))
-            pieces += [UNKNOWN_TEXT] if unknown else spelt
+            pieces += [UNKNOWN_TEXT] if unknown else map(self._tokenizer.id_to_token, run)
         return " ".join(self._tokenizer.decoder.decode(pieces).split())
 
     def rewritten(self, source: str, ids: Sequence[int], cut: Cut | None = None) -> str:
