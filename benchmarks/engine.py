@@ -15,8 +15,8 @@ from typing import Any
 
 from benchmarks.timing import new_processes
 from gec_study import Float, JointARNAR, Score, Study, presets
-from gec_study.engine.cluster import Cluster, Resources
-from gec_study.engine.home import Home
+from gec_study.cluster.cluster import Cluster, Resources
+from gec_study.home.home import Home
 from gec_study.steps.step import Step, Work
 from gec_study.steps.store import Store
 
@@ -89,9 +89,9 @@ def _trial(sentences: int, mask_ratio: float, kl_weight: float, seed: int) -> Sc
 
 
 def _study(home: Home, workers: int, trials: int, sentences: int) -> tuple[list[dict], list[float]]:
-    from gec_study.engine.launch import run_study
-    from gec_study.engine.reading import read_study
-    from gec_study.engine.tracking import connect
+    from gec_study.runner.launch import run_study
+    from gec_study.tracking.reader import read_study
+    from gec_study.tracking.writer import connect
 
     space = {"mask_ratio": Float(0.15, 0.25), "kl_weight": Float(0.1, 1.2)}
     study = Study("bench", partial(_trial, sentences), space=space, trials=trials, finalists=0)

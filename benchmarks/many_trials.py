@@ -17,15 +17,15 @@ from typing import Any
 import psutil
 
 from gec_study import Dataset, Decode, Float, JointARNAR, Score, Study, Train, presets
+from gec_study.cluster.cluster import Cluster, Resources
 from gec_study.corpora.lines import write_lines
-from gec_study.engine.cluster import Cluster, Resources
-from gec_study.engine.experiment import all_runs, connect, open_experiment
-from gec_study.engine.home import Home
-from gec_study.engine.launch import run_study
+from gec_study.home.home import Home
+from gec_study.runner.launch import run_study
 from gec_study.steps.evaluate import HYPOTHESES
 from gec_study.steps.step import Facts, Work
 from gec_study.steps.train import CHECKPOINT
 from gec_study.study.entry import Entry
+from gec_study.tracking.client import all_runs, connect, open_experiment
 from gec_study.training.curves import append_point
 
 EARLY, WINDOW = 100, 80

@@ -17,12 +17,12 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from gec_study.engine import parts
-from gec_study.engine.home import Home
-from gec_study.engine.records import STUDY, Record
-from gec_study.engine.tracking import Tracker
+from gec_study.home.home import Home
 from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence, Scores
 from gec_study.study.results import Basis
+from gec_study.tracking import parts
+from gec_study.tracking.records import STUDY, Record
+from gec_study.tracking.writer import Tracker
 
 SENTENCES, TYPES, PARAMETERS = 4384, 24, 45
 SPACE = {"mask_ratio": (0.1, 0.35), "kl_weight": (0.0, 1.2)}

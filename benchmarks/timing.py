@@ -12,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from gec_study.engine.connection import MALLOC
+from gec_study.cluster.connection import MALLOC
 
 Item = TypeVar("Item")
 

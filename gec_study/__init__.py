@@ -4,13 +4,19 @@ The names below are the whole public interface; the modules behind them may chan
 imported on first use, so that `gec-study score` loads none of the rest.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+# Set before MLflow or Ray is imported, and inherited by their workers.
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
 if TYPE_CHECKING:
     from gec_study.cli.study_file import main as main
     from gec_study.corpora.dataset import Dataset as Dataset
-    from gec_study.engine.correct import correct as correct
     from gec_study.errors import GecStudyError as GecStudyError
     from gec_study.models.architectures import CNN as CNN
     from gec_study.models.architectures import LSTM as LSTM
@@ -31,6 +37,7 @@ if TYPE_CHECKING:
     from gec_study.study.space import Int as Int
     from gec_study.study.study import Comparison as Comparison
     from gec_study.study.study import Study as Study
+    from gec_study.tracking.correct import correct as correct
     from gec_study.training.objectives import CrossEntropy as CrossEntropy
     from gec_study.training.objectives import JointARNAR as JointARNAR
     from gec_study.training.recipe import Recipe as Recipe
@@ -38,7 +45,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "cli.study_file": ["main"],
     "corpora.dataset": ["Dataset"],
-    "engine.correct": ["correct"],
+    "tracking.correct": ["correct"],
     "errors": ["GecStudyError"],
     "models.architectures": ["CNN", "LSTM", "Transformer"],
     "models.pretrained.architecture": ["Pretrained"],

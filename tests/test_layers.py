@@ -7,8 +7,8 @@ import gec_study
 
 PACKAGE = Path(gec_study.__file__).parent
 LAYERS = [
-    *("cli", "reports", "engine", "study", "correcting"),
-    *("steps", "decoding", "training", "models", "scoring", "corpora"),
+    *("cli", "reports", "upkeep", "runner", "search", "tracking", "cluster", "home", "study"),
+    *("correcting", "steps", "decoding", "training", "models", "scoring", "corpora"),
 ]
 
 

@@ -10,12 +10,8 @@ from urllib.parse import urlsplit
 
 from gec_study.cli.printing import print_table, say
 from gec_study.corpora.lines import write_text
-from gec_study.engine.archive import log_folder
-from gec_study.engine.disk import explaining_full_disk
-from gec_study.engine.home import Home
-from gec_study.engine.logged_models import log_winner
-from gec_study.engine.reading import read_study
-from gec_study.engine.saved_view import VIEW, save_view
+from gec_study.home.filesystem import explaining_full_disk
+from gec_study.home.home import Home
 from gec_study.reports.analyses.overview import main_results, trials
 from gec_study.reports.contents import Section, make_sections
 from gec_study.reports.exhibits import Plot, Table
@@ -24,6 +20,10 @@ from gec_study.reports.page import render_page
 from gec_study.reports.verdict import best_trial, cautions, verdict
 from gec_study.study.keys import to_key
 from gec_study.study.results import StudyResults
+from gec_study.tracking.archive import log_folder
+from gec_study.tracking.logged_models import log_winner
+from gec_study.tracking.reader import read_study
+from gec_study.tracking.ui_view import VIEW, save_view
 
 MOST_ROWS = 30
 

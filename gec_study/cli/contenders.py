@@ -54,8 +54,8 @@ def _files(name: str) -> list[Path]:
 def _tracked(names: list[str], home: Path | None) -> dict[str, Tracked]:
     if not names:
         return {}
-    from gec_study.engine.finding import Finder
-    from gec_study.engine.home import Home
+    from gec_study.home.home import Home
+    from gec_study.tracking.lookup import Finder
 
     finder, found = Finder(Home.at(home)), {}
     for name in names:

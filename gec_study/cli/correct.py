@@ -46,8 +46,8 @@ def correct(
 ) -> None:
     """Correct a text. It keeps its own spacing, and changes only where there is an edit."""
     from gec_study.cli.text_progress import with_progress
-    from gec_study.engine.correct import opened_model
     from gec_study.reports.text import one_line
+    from gec_study.tracking.correct import opened_model
 
     if diff and as_json:
         raise GecStudyError("Give --diff or --json, not both.")

@@ -10,14 +10,14 @@ from typer import Argument, Option
 from gec_study.cli.printing import print_table, say
 from gec_study.cli.report import HomeFolder
 from gec_study.cli.terminal import plain_messages
-from gec_study.engine.home import Home
-from gec_study.engine.reading import read_study
 from gec_study.errors import GecStudyError
+from gec_study.home.home import Home
 from gec_study.reports.contents import make_section
 from gec_study.reports.exhibits import Analysis, Table
 from gec_study.reports.files import paper_files, write_files
 from gec_study.reports.verdict import cautions
 from gec_study.study.keys import to_key
+from gec_study.tracking.reader import read_study
 
 
 def main(*analyses: Analysis) -> None:

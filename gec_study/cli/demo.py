@@ -26,8 +26,8 @@ def demo(
     """Run both papers' studies on the synthetic practice corpus. Needs no download."""
     from gec_study.cli.running import run_studies
     from gec_study.cli.study_file import adjusted
-    from gec_study.engine.cluster import Resources
-    from gec_study.engine.home import Home
+    from gec_study.cluster.cluster import Resources
+    from gec_study.home.home import Home
     from gec_study.scoring.metrics import scorer_identity
 
     search, comparison = (_defined(name) for name in DEMONSTRATED)

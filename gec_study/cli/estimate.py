@@ -4,12 +4,12 @@ from collections import Counter
 from statistics import median
 
 from gec_study.cli.amounts import time_text
-from gec_study.engine.pace import Pace
-from gec_study.engine.stored_steps import StoredSteps
+from gec_study.home.manifests import StoredSteps
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.steps.train import Train
 from gec_study.training.curves import read_points
+from gec_study.upkeep.pace import Pace
 
 
 def estimate(work: list[tuple[Step, float]], store: Store, device: str) -> list[str]:

@@ -23,7 +23,7 @@ def export(
     """Write a fine-tuned T5 or BART as a folder that transformers loads, or an MLflow model."""
     from gec_study.cli.printing import say
     from gec_study.durable import commit
-    from gec_study.engine.correct import opened_model
+    from gec_study.tracking.correct import opened_model
 
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise GecStudyError(f"{folder} exists already. Give a new or an empty folder.")
@@ -38,7 +38,7 @@ def export(
         with TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
             unfinished = Path(scratch, "model")
             if as_mlflow:
-                from gec_study.engine.model_folder import write_without_weights
+                from gec_study.tracking.model_folder import write_without_weights
 
                 for checkpoint, place in write_without_weights(found, unfinished).items():
                     shutil.copytree(checkpoint, unfinished / place, copy_function=shutil.copyfile)
@@ -59,9 +59,9 @@ def register(
     if not name.strip() or set(name) & set("/:@"):
         raise GecStudyError(f"{name!r} cannot be part of an address. Give a name without / : or @.")
     from gec_study.cli.printing import say
-    from gec_study.engine import logged_models
-    from gec_study.engine.home import Home
-    from gec_study.engine.model_names import find_tracked
+    from gec_study.home.home import Home
+    from gec_study.tracking import logged_models
+    from gec_study.tracking.model_names import find_tracked
 
     place = Home.at(home)
     tracked = find_tracked(model, place)

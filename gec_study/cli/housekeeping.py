@@ -15,7 +15,7 @@ def status(
 ) -> None:
     """Show each study's trials, failures, time and disk."""
     from gec_study.cli.status import show_status
-    from gec_study.engine.home import Home
+    from gec_study.home.home import Home
 
     show_status(Home.at(home), study)
 
@@ -26,8 +26,8 @@ def clean(
 ) -> None:
     """List what no study needs, and remove it if you agree."""
     from gec_study.cli.printing import say
-    from gec_study.engine.cleaning import Cleaning
-    from gec_study.engine.home import Home
+    from gec_study.home.home import Home
+    from gec_study.upkeep.clean import Cleaning
 
     cleaning = Cleaning(Home.at(home))
     for doubt in cleaning.doubts:

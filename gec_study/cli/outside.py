@@ -50,10 +50,10 @@ def import_(
         by_split[split] = metrics.score(system, dataset, each, check=check, name=str(hypothesis))
 
     from gec_study.cli.printing import say
-    from gec_study.engine.home import Home
-    from gec_study.engine.outside_scores import import_system
+    from gec_study.home.home import Home
     from gec_study.reports.text import score_label
     from gec_study.study.results import Basis
+    from gec_study.tracking.imported import import_system
 
     run_id = import_system(name, seed, by_split, Home.at(home), replace)
     for scores in by_split.values():
@@ -77,11 +77,11 @@ def attach(
     scores = read_server_scores(file)
 
     from gec_study.cli.printing import say
-    from gec_study.engine.finding import Finder, one_seed
-    from gec_study.engine.home import Home
-    from gec_study.engine.outside_scores import attach_scores, log_means
+    from gec_study.home.home import Home
     from gec_study.study.entry import BEFORE_FINE_TUNING
     from gec_study.study.results import BEA_TEST
+    from gec_study.tracking.imported import attach_scores, log_means
+    from gec_study.tracking.lookup import Finder, one_seed
 
     place = Home.at(home)
     study, system = Finder(place).find(run)

@@ -3,19 +3,19 @@
 from collections import Counter
 
 from gec_study.cli.estimate import estimate
-from gec_study.engine import preflight
-from gec_study.engine.home import Home
-from gec_study.engine.outlook import work_ahead
+from gec_study.home.home import Home
 from gec_study.steps.back_translate import BackTranslate, Shard
 from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.train import Train
+from gec_study.study import checks
 from gec_study.study.entry import Entry
 from gec_study.study.space import Point, show
 from gec_study.study.study import Comparison, Study
+from gec_study.upkeep.estimate import work_ahead
 
 
 def show_plan(study: Study | Comparison, home: Home, device: str = "auto") -> None:
-    samples = preflight.sample_entries(study)
+    samples = checks.sample_entries(study)
     entries, unchosen = _search_entries(study, home) if isinstance(study, Study) else (samples, 0)
     remarks = _remarks(study, unchosen) if isinstance(study, Study) else []
     print(f"Plan of {study.name} in {home.root}, seeds {study.seed_list}")
@@ -34,7 +34,7 @@ def show_plan(study: Study | Comparison, home: Home, device: str = "auto") -> No
         f"{models[True]} back-translation models and {models[False]} trainings of a corrector."
     )
     remarks += estimate(work_ahead(study, entries, unchosen, home.store), home.store, device)
-    for line in [*remarks, *preflight.missing_data(preflight.steps_with_tests(study, samples))]:
+    for line in [*remarks, *checks.missing_data(checks.steps_with_tests(study, samples))]:
         print(line)
 
 
@@ -75,12 +75,12 @@ def _remarks(study: Study, unchosen: int) -> list[str]:
 
 def _tried_points(study: Study, home: Home) -> list[tuple[Point, bool]]:
     """Each with whether its trial failed or was pruned, and so will not go on."""
-    from gec_study.engine.definition import Definition
+    from gec_study.home.definition import Definition
 
     if not (definition := Definition(home.study_folder(study.name))).exists:
         return []
-    definition.refuse_changes(study, preflight.sample_entries(study))
-    from gec_study.engine.search import Search
+    definition.refuse_changes(study, checks.sample_entries(study))
+    from gec_study.search.optuna_study import Search
 
     search = Search(study, home)
     return [(search.point(t), t.state.name in ("FAIL", "PRUNED")) for t in search.trials]

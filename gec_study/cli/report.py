@@ -9,7 +9,7 @@ from typer import Argument, Option
 from gec_study.errors import GecStudyError
 
 if TYPE_CHECKING:
-    from gec_study.engine.home import Home
+    from gec_study.home.home import Home
 
 HomeFolder = Annotated[
     Path | None, Option("--home", help="Where studies are kept. Default: ./study-home.")
@@ -28,9 +28,9 @@ def report(
         raise GecStudyError(f"--out names the page, and {out} is none. End it with .html.")
     # A report is millions of small objects that all live to its end: searching them is wasted.
     gc.set_threshold(200_000)
-    from gec_study.engine.home import Home
-    from gec_study.engine.reading import study_names
+    from gec_study.home.home import Home
     from gec_study.study.results import IMPORTED
+    from gec_study.tracking.reader import study_names
 
     place = Home.at(home)
     names = [study] if study else study_names(place)
@@ -47,13 +47,13 @@ def _write(name: str, home: "Home", out: Path | None) -> None:
     from gec_study.cli.conclusion import report_path
     from gec_study.cli.printing import say
     from gec_study.corpora.lines import write_text
-    from gec_study.engine.reading import read_study
     from gec_study.reports.contents import make_sections
     from gec_study.reports.files import paper_files, write_files
     from gec_study.reports.formats import frame_as_csv
     from gec_study.reports.frame import tidy
     from gec_study.reports.page import render_page
     from gec_study.reports.verdict import cautions, verdict
+    from gec_study.tracking.reader import read_study
 
     study, path = read_study(name, home), out or report_path(name, home)
     said, sections = verdict(study), make_sections(study)

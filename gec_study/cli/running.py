@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gec_study.cli.progress import ProgressDisplay
-from gec_study.engine.addresses import NotTracked
-from gec_study.engine.cluster import Cluster, Resources
-from gec_study.engine.home import DEFAULT, Home
-from gec_study.engine.launch import check_study, run_study
+from gec_study.cluster.cluster import Cluster, Resources
 from gec_study.errors import GecStudyError
+from gec_study.home.home import DEFAULT, Home
+from gec_study.home.servers import NotTracked
+from gec_study.runner.launch import check_study, run_study
 from gec_study.study.study import Comparison, Study
 
 SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}

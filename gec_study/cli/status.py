@@ -4,10 +4,9 @@ from collections import Counter
 
 from gec_study.cli.amounts import size_text, time_text
 from gec_study.cli.printing import print_table, say
-from gec_study.engine.home import Home
-from gec_study.engine.inventory import StoredStudy, take_inventory
-from gec_study.engine.stored_steps import PARTIAL, StoredSteps, seconds_taken, size_of
 from gec_study.errors import GecStudyError
+from gec_study.home.home import Home
+from gec_study.home.manifests import PARTIAL, StoredSteps, seconds_taken, size_of
 from gec_study.reports.exhibits import Row, Table
 from gec_study.reports.selection import overall_score
 from gec_study.settings import hint
@@ -15,6 +14,7 @@ from gec_study.study.entry import DEV
 from gec_study.study.keys import to_key
 from gec_study.study.results import IMPORTED, System
 from gec_study.study.space import show
+from gec_study.upkeep.status import StoredStudy, take_inventory
 
 MOST_FAILURES = 10
 SHARING = "Time is that of finished steps. A step that studies share counts in each of them."

@@ -50,8 +50,8 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
     ) -> None:
         from gec_study.cli.plan import show_plan
         from gec_study.cli.running import lasting_home, run_studies, seconds_in
-        from gec_study.engine.cluster import Resources
-        from gec_study.engine.home import Home
+        from gec_study.cluster.cluster import Resources
+        from gec_study.home.home import Home
 
         studies = adjusted(define(preset), preset, name=name, trials=trials, seeds=seeds)
         resources = Resources(

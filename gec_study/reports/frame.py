@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from gec_study.corpora.lines import PathLike
-from gec_study.engine.home import Home
-from gec_study.engine.reading import read_study
+from gec_study.home.home import Home
 from gec_study.study.entry import BEFORE_FINE_TUNING, DEV
 from gec_study.study.results import Result, StudyResults
+from gec_study.tracking.reader import read_study
 
 WHO = ["study", "run", "role", "state", "run_id", "seed"]
 WHERE = ["split", "test_set", "used_for_selection", "before_fine_tuning", "synthetic"]

@@ -12,9 +12,9 @@ import torch
 from gec_study import Comparison, main
 from gec_study.cli import demo
 from gec_study.cli.study_file import adjusted
-from gec_study.engine import launch
-from gec_study.engine.home import Home
-from gec_study.engine.launch import check_study
+from gec_study.home.home import Home
+from gec_study.runner import launch
+from gec_study.runner.launch import check_study
 
 ROOT = Path(__file__).parents[2]
 STUDIES = sorted(path.name for path in (ROOT / "studies").glob("*.py"))

@@ -138,8 +138,8 @@ def statuses():
     """The status of each MLflow run of a study, by its name."""
 
     def statuses(study, folder):
-        from gec_study.engine.home import Home
-        from gec_study.engine.tracking import all_runs, connect
+        from gec_study.home.home import Home
+        from gec_study.tracking.writer import all_runs, connect
 
         client = connect(Home.at(folder))
         experiment = client.get_experiment_by_name(study)

@@ -101,8 +101,8 @@ def points_logged(home):
 
 
 def runs_of(root, **environment):
-    from gec_study.engine.experiment import all_runs, connect
-    from gec_study.engine.home import Home
+    from gec_study.home.home import Home
+    from gec_study.tracking.client import all_runs, connect
 
     with patch.dict(os.environ, environment):
         client = connect(Home.at(root))
@@ -117,7 +117,7 @@ def outcome(root, **environment):
     """All that a study leaves, but for its times and ids."""
     import optuna
 
-    from gec_study.engine.home import Home
+    from gec_study.home.home import Home
 
     with patch.dict(os.environ, environment):
         Home.at(root).open()

@@ -16,11 +16,11 @@ import psutil
 import pytest
 
 from gec_study import GecStudyError
-from gec_study.engine.courier import Courier
-from gec_study.engine.home import Home
-from gec_study.engine.identity import Identity
-from gec_study.engine.records import STUDY, Record
-from gec_study.engine.search import Search
+from gec_study.home.home import Home
+from gec_study.home.identity import Identity
+from gec_study.search.optuna_study import Search
+from gec_study.tracking.records import STUDY, Record
+from gec_study.tracking.write_queue import Courier
 
 from . import grid_study as grid
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gec_study.engine.home import Home
+from gec_study.home.home import Home
 
 pytestmark = pytest.mark.cluster
 

@@ -9,7 +9,7 @@ import pytest
 
 from gec_study.cli.main import main
 from gec_study.cli.study_file import adjusted
-from gec_study.engine.home import Home
+from gec_study.home.home import Home
 
 ENGINE = Path(__file__).parents[1] / "engine"
 

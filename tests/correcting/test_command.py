@@ -7,12 +7,12 @@ import pytest
 
 from gec_study import GecStudyError, correct
 from gec_study.cli import correct as command
-from gec_study.engine.home import Home
-from gec_study.engine.model_names import find_tracked
-from gec_study.engine.reading import read_study
-from gec_study.engine.records import entry_records, study_record
-from gec_study.engine.tracked_models import TrackedModel
-from gec_study.engine.tracking import Tracker, connect
+from gec_study.home.home import Home
+from gec_study.tracking.model_names import find_tracked
+from gec_study.tracking.models import TrackedModel
+from gec_study.tracking.reader import read_study
+from gec_study.tracking.records import entry_records, study_record
+from gec_study.tracking.writer import Tracker, connect
 
 TEXT = "\ufeffShe go to “school”.\r\n\r\n\tHe 😀 like it\r\nvery much.  We is here."
 

@@ -11,11 +11,11 @@ import pytest
 from gec_study import GecStudyError, Transformer
 from gec_study.cli.amounts import time_text
 from gec_study.cli.plan import show_plan
-from gec_study.engine.cleaning import Cleaning
-from gec_study.engine.ledger import Ledger, read_ledger
-from gec_study.engine.reading import read_study
-from gec_study.engine.tracking import connect
+from gec_study.home.ledger import Ledger, read_ledger
 from gec_study.steps.locks import locked
+from gec_study.tracking.reader import read_study
+from gec_study.tracking.writer import connect
+from gec_study.upkeep.clean import Cleaning
 
 ORPHAN = f"train-{'0' * 20}"
 

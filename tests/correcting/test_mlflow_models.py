@@ -14,10 +14,10 @@ import pytest
 
 from gec_study import GecStudyError, correct
 from gec_study.correcting.model import Model
-from gec_study.engine.home import Home
-from gec_study.engine.logged_models import log_winner
-from gec_study.engine.reading import read_study
-from gec_study.engine.tracking import connect
+from gec_study.home.home import Home
+from gec_study.tracking.logged_models import log_winner
+from gec_study.tracking.reader import read_study
+from gec_study.tracking.writer import connect
 
 TEXTS = ["She go to “school”.\r\n\r\nWe is here.", "", "He like it."]
 STUDY = "search-practice"

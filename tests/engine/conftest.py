@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from gec_study.engine.cluster import Cluster, Resources
-from gec_study.engine.launch import run_study
+from gec_study.cluster.cluster import Cluster, Resources
+from gec_study.runner.launch import run_study
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def run(cluster):
 
 
 def tracked(name, home):
-    from gec_study.engine.tracking import all_runs, connect
+    from gec_study.tracking.writer import all_runs, connect
 
     client = connect(home)
     experiment = client.get_experiment_by_name(name)

@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 from gec_study import Comparison, Dataset, Float, GecStudyError, SeedCorpus, Study
-from gec_study.engine.home import Home
+from gec_study.home.home import Home
 from gec_study.steps.store import Store
 
 
@@ -74,12 +74,12 @@ def test_a_condition_can_be_added_and_a_failed_shared_step_fails_only_its_own(
 def test_a_search_builds_the_shared_steps_of_each_point_as_it_is_proposed(
     run, done, minute, home, monkeypatch
 ):
-    from gec_study.engine import tuner
+    from gec_study.runner import tune
 
     def trial(noise, seed):
         return minute.score(minute.fine_tuned(minute.pre_trained(["CNN"], seed, noise)))
 
-    monkeypatch.setattr(tuner, "run_tuner", started := Mock(wraps=tuner.run_tuner))
+    monkeypatch.setattr(tune, "run_tuner", started := Mock(wraps=tune.run_tuner))
     found = run(Study("noise", trial, space={"noise": Float(0, 4)}, trials=3, finalists=0), home)
     origins = [json.loads(found.runs[f"trial {n}"].data.tags["gec.came_from"]) for n in range(3)]
     assert len({model for model, _, _ in origins}) == 1

@@ -1,7 +1,7 @@
 import pytest
 
-from gec_study.engine import deaths
-from gec_study.engine.worker import Order
+from gec_study.runner import deaths
+from gec_study.runner.worker import Order
 from gec_study.steps.store import Store
 from gec_study.training.curves import append_point, forget_after
 

@@ -12,7 +12,7 @@ import time
 import psutil
 import pytest
 
-from gec_study.engine.home import Home
+from gec_study.home.home import Home
 
 STUDY = """
 import dataclasses, os, pathlib, sys, time

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gec_study import results_frame
 from gec_study.cli.study_file import adjusted
-from gec_study.engine.home import Home
+from gec_study.home.home import Home
 
 HERE = Path(__file__).parent
 

@@ -4,13 +4,13 @@ import optuna
 import pytest
 
 from gec_study import Choice, GecStudyError, Study, results_frame
-from gec_study.engine.home import Home
-from gec_study.engine.launch import check_study
-from gec_study.engine.pruning import Judge, Pruned
-from gec_study.engine.reading import read_study
+from gec_study.home.home import Home
 from gec_study.reports.analyses.overview import trials
 from gec_study.reports.analyses.search import history
 from gec_study.reports.verdict import cautions
+from gec_study.runner.launch import check_study
+from gec_study.search.pruning import Judge, Pruned
+from gec_study.tracking.reader import read_study
 from gec_study.training.curves import append_point, read_points
 
 # The last two: one that learns nothing, and one that beats the median.

@@ -7,9 +7,9 @@ import optuna
 import pytest
 
 from gec_study import Choice, Dataset, Float, GecStudyError, JointARNAR, Study
-from gec_study.engine.home import Home
-from gec_study.engine.launch import check_study
-from gec_study.engine.search import Search
+from gec_study.home.home import Home
+from gec_study.runner.launch import check_study
+from gec_study.search.optuna_study import Search
 from gec_study.steps.locks import locked
 
 PAPER = {"mask_ratio": 0.2, "kl_weight": 0.5, "rate": 0.02}

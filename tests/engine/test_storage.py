@@ -7,14 +7,14 @@ import optuna
 import pytest
 
 from gec_study import Float, GecStudyError, Study
-from gec_study.engine.addresses import cause_of, server_address, without_passwords
-from gec_study.engine.courier import Courier
-from gec_study.engine.home import Home
-from gec_study.engine.identity import Identity
-from gec_study.engine.parts import Part
-from gec_study.engine.records import STUDY, Record
-from gec_study.engine.search import Search
-from gec_study.engine.tracking import Tracker
+from gec_study.home.home import Home
+from gec_study.home.identity import Identity
+from gec_study.home.servers import cause_of, server_address, without_passwords
+from gec_study.search.optuna_study import Search
+from gec_study.tracking.parts import Part
+from gec_study.tracking.records import STUDY, Record
+from gec_study.tracking.write_queue import Courier
+from gec_study.tracking.writer import Tracker
 
 OPTUNA = "GEC_STUDY_OPTUNA_URI"
 SEARCH = Study("s", lambda rate, seed: None, space={"rate": Float(0, 1)})

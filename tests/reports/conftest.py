@@ -11,14 +11,14 @@ import pytest
 from gec_study.corpora.corpus import Edit
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.edits import apply_edits
-from gec_study.engine import parts
-from gec_study.engine.home import Home
-from gec_study.engine.reading import read_study
-from gec_study.engine.records import STUDY, Record
-from gec_study.engine.tracking import Tracker
+from gec_study.home.home import Home
 from gec_study.reports.contents import make_sections
 from gec_study.scoring.edit_metrics import judge
 from gec_study.scoring.scores import Counts, ScoredSentence, Scores
+from gec_study.tracking import parts
+from gec_study.tracking.reader import read_study
+from gec_study.tracking.records import STUDY, Record
+from gec_study.tracking.writer import Tracker
 
 HOSTILE = "=_<script>document.title='hit'</script> $\\x$ 5% \"a' [red]&|\x1b[2J"
 DEV, TEST = Dataset("practice-dev").sample(60), Dataset("practice-test").sample(120)

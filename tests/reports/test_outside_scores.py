@@ -7,13 +7,13 @@ import pytest
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import write_lines
-from gec_study.engine.reading import read_study
-from gec_study.engine.tracking import connect
 from gec_study.errors import GecStudyError
 from gec_study.reports.analyses import differences, overview, per_type
 from gec_study.reports.formats import as_csv
 from gec_study.scoring.metrics import score
 from gec_study.scoring.scores import Counts
+from gec_study.tracking.reader import read_study
+from gec_study.tracking.writer import connect
 
 GOLD = Dataset("practice-test")
 

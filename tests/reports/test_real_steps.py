@@ -3,15 +3,15 @@
 import pytest
 
 from gec_study import Comparison, Dataset, SeedCorpus, Transformer, presets
-from gec_study.engine.agenda import ComparisonAgenda
-from gec_study.engine.reading import read_study
-from gec_study.engine.records import entry_records, shared_record, study_record
-from gec_study.engine.tracking import Tracker
 from gec_study.reports.analyses import models, overview, pseudo_data
 from gec_study.reports.contents import make_section
+from gec_study.search.jobs import ComparisonAgenda
 from gec_study.steps.analyse import Confidence
 from gec_study.steps.evaluate import read_scores
 from gec_study.steps.store import Store
+from gec_study.tracking.reader import read_study
+from gec_study.tracking.records import entry_records, shared_record, study_record
+from gec_study.tracking.writer import Tracker
 
 
 @pytest.fixture(scope="module")

@@ -14,9 +14,9 @@ from gec_study import (
     Score,
     Study,
 )
-from gec_study.engine.preflight import sample_entries
 from gec_study.steps.evaluate import Submission
 from gec_study.steps.train import Train
+from gec_study.study.checks import sample_entries
 from gec_study.study.evaluation import evaluate
 from gec_study.study.keys import from_key, to_key
 

@@ -1,0 +1,1 @@
+"""Connects to Ray, and finds what its nodes can hold."""

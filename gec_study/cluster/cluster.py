@@ -1,0 +1,170 @@
+"""Where trials run, and how many fit."""
+
+import signal
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from gec_study.cluster import connection
+from gec_study.cluster.capacity import (
+    Plan,
+    Shape,
+    launch_plan,
+    living_nodes,
+    shortfall,
+    this_machine,
+)
+from gec_study.cluster.node_checks import NodeChecks
+from gec_study.errors import GecStudyError
+from gec_study.home.mounts import sqlite_warning
+from gec_study.settings import Settings
+
+if TYPE_CHECKING:
+    from gec_study.home.home import Home
+    from gec_study.runner.monitor import Listener
+    from gec_study.steps.step import Step
+
+REMIND_EVERY = 300.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources(Settings):
+    device: str = "auto"
+    gpus_per_trial: float | None = None
+    cpus_per_trial: int = 1
+    address: str | None = None
+    wait_for_nodes: bool = False
+
+    def __post_init__(self) -> None:
+        self._expect_one_of("device", ("auto", "cpu", "cuda"))
+        self._expect_whole("cpus_per_trial")
+        if (gpus := self.gpus_per_trial) is not None:
+            if gpus != 0 or self.device == "cuda":
+                self._expect_within("gpus_per_trial", "[0.0001, inf)")  # Ray's smallest share
+            whole = gpus <= 1 or gpus == int(gpus)
+            self._expect("gpus_per_trial", whole, "a part of one GPU, or a whole number")
+
+
+class Cluster:
+    """Our own Ray starts only when there is something to build."""
+
+    def __init__(self, resources: Resources) -> None:
+        self._asked = resources
+        self.address = connection.cluster_address(resources.address)
+        # How many a training spreads over: one for each of a trial's GPUs.
+        self.processes = max(1, int(resources.gpus_per_trial or 1))
+        self.cpus = max(resources.cpus_per_trial, self.processes)
+        self._started = False
+        self._checks: NodeChecks | None = None
+        self._remind_at = 0.0
+
+    @cached_property
+    def gpus(self) -> float:
+        if self._asked.gpus_per_trial is not None:
+            return self._asked.gpus_per_trial
+        if self._asked.device == "auto":
+            return float(any(node.gpus for node in (*self._shapes(), *self._plan.workers)))
+        return float(self._asked.device == "cuda")
+
+    @property
+    def device(self) -> str:
+        """Never "auto": a trial that was given a GPU must not fall back to the CPU."""
+        return "cuda" if self.gpus and self._asked.device != "cpu" else "cpu"
+
+    @property
+    def slots(self) -> int:
+        """How many trials are let go at once. An autoscaler adds nodes only for those that wait."""
+        beyond = bool(self.address) and self._asked.wait_for_nodes
+        return max(1, self._room() + beyond, self._plan.holds(self._trial))
+
+    @property
+    def checked_nodes(self) -> frozenset[str] | None:
+        """The ids of the nodes that are fit for work, or None where none needs a check."""
+        return frozenset(self._checks.passed) if self._checks else None
+
+    def check(self) -> None:
+        """Ray would wait for ever for a resource that is not there."""
+        if self._room() or self._plan.holds(self._trial) or self._expects_unknown_nodes():
+            return
+        where = f"The cluster at {self.address}" if self.address else "This machine"
+        later = " If nodes will join later, pass --wait-for-nodes." if self.address else ""
+        lack = shortfall(self._trial, [*self._shapes(), *self._plan.workers])
+        raise GecStudyError(f"{where} has {lack}{later}")
+
+    def check_nodes(self, home: "Home", steps: list["Step"], listener: "Listener") -> None:
+        """Refuse a node that could not build `steps` in `home`. Our own Ray has no other node."""
+        if warning := sqlite_warning(home):
+            listener.warn(warning)
+        if not self.address:
+            if launch_plan():
+                listener.warn(
+                    "`ray up` made this machine a head, but the study runs on it alone, outside "
+                    "that cluster. If you meant to use the cluster, start it again."
+                )
+            return
+        self.start()
+        listener.say(f"joined the cluster at {self.address}; a trial gets {self._trial}")
+        left_to_us = self._asked.device == "auto" and self._asked.gpus_per_trial is None
+        if left_to_us and not self.gpus and self._expects_unknown_nodes():
+            listener.warn(
+                "No node has a GPU so far, so all trials will run on CPUs. To wait for a GPU "
+                "node, pass --device cuda."
+            )
+        self._checks = NodeChecks(home.store, steps, self.device, listener.say, listener.warn)
+        self._checks.check_new(living_nodes())
+
+    def check_new_nodes(self) -> None:
+        """Call it before blaming a trial: the fault may lie with a node that has just joined."""
+        if self._checks is None:
+            return
+        self._checks.check_new(living_nodes())
+        if self._room():
+            self._remind_at = 0.0
+        elif time.monotonic() >= self._remind_at:
+            self._remind_at = time.monotonic() + REMIND_EVERY
+            self._checks.say(f"waiting for a node with {self._trial} to join the cluster")
+
+    def start(self) -> None:
+        if not self._started:
+            self._started = True
+            on_sigterm = signal.getsignal(signal.SIGTERM)
+            if self.address:
+                connection.join(self.address)
+            else:
+                connection.start_embedded(self._machine)
+            # Ray's own handler would exit before the runs are marked.
+            if callable(on_sigterm):
+                signal.signal(signal.SIGTERM, on_sigterm)
+
+    def stop(self) -> None:
+        if self._started:
+            import ray
+
+            ray.shutdown()
+            self._started, self._checks = False, None
+
+    @property
+    def _trial(self) -> Shape:
+        return Shape(self.cpus, self.gpus)
+
+    def _room(self) -> int:
+        return sum(shape.holds(self._trial) for shape in self._shapes())
+
+    def _shapes(self) -> list[Shape]:
+        if not self.address:
+            return [self._machine]
+        self.start()
+        return [node.shape for node in living_nodes()]
+
+    def _expects_unknown_nodes(self) -> bool:
+        asked = bool(self.address) and self._asked.wait_for_nodes
+        return asked or len(self._shapes()) - 1 < self._plan.unknown
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return (launch_plan() if self.address else None) or Plan()
+
+    @cached_property
+    def _machine(self) -> Shape:
+        return this_machine(self._asked.device != "cpu" or bool(self._asked.gpus_per_trial))

@@ -1,0 +1,1 @@
+"""The study home, its servers, and the definitions and manifests stored in it."""

@@ -1,0 +1,111 @@
+"""The folder that holds a researcher's studies."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from gec_study.corpora.lines import PathLike, write_text
+from gec_study.errors import GecStudyError
+from gec_study.home.servers import MLFLOW, OPTUNA, server_address
+from gec_study.steps.locks import locked
+from gec_study.steps.store import Store
+from gec_study.study.keys import to_key
+
+FORMAT = 1
+DEFAULT = "study-home"
+ARTIFACT_PATHS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def at(cls, folder: PathLike | None = None) -> "Home":
+        """Touches nothing, but refuses a home that a later release has written."""
+        chosen = folder or os.environ.get("GEC_STUDY_HOME") or DEFAULT
+        home = cls(Path(chosen).expanduser().resolve())
+        if home.exists and (found := json.loads(home._marker.read_bytes())["format"]) > FORMAT:
+            raise GecStudyError(
+                f"{home.root} is a study home of format {found}, and this release reads format "
+                f"{FORMAT}. Upgrade gec-study."
+            )
+        return home
+
+    @property
+    def exists(self) -> bool:
+        return self._marker.exists()
+
+    @property
+    def store(self) -> Store:
+        return Store(self.root / "steps")
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "artifacts"
+
+    @property
+    def lock(self) -> Path:
+        """Held while a database is created, which two processes cannot do at once."""
+        return self.root / "home.lock"
+
+    @property
+    def own_tracking_uri(self) -> str:
+        return _sqlite_uri(self.root / "mlflow.db")
+
+    @property
+    def tracking_uri(self) -> str:
+        return server_address(MLFLOW) or self.own_tracking_uri
+
+    @property
+    def optuna_file(self) -> Path:
+        return self.root / "optuna.db"
+
+    @property
+    def own_optuna_uri(self) -> str:
+        return _sqlite_uri(self.optuna_file)
+
+    @property
+    def optuna_uri(self) -> str:
+        return server_address(OPTUNA) or self.own_optuna_uri
+
+    def study_folder(self, name: str) -> Path:
+        return self.root / "studies" / to_key(name)
+
+    @property
+    def _marker(self) -> Path:
+        return self.root / "home.json"
+
+    def open(self) -> None:
+        """Create the home, or mend MLflow's absolute paths if it was moved or copied."""
+        with locked(self.lock):
+            marker = {"format": FORMAT, "artifacts": self.artifacts.as_uri()}
+            before = json.loads(self._marker.read_bytes()) if self.exists else None
+            if before == marker:
+                return
+            if before and (self.root / "mlflow.db").exists():
+                self._move_artifact_paths(before["artifacts"], marker["artifacts"])
+            write_text(self._marker, json.dumps(marker))
+
+    def _move_artifact_paths(self, old: object, new: object) -> None:
+        with closing(sqlite3.connect(self.root / "mlflow.db")) as database, database:
+            for table, column in ARTIFACT_PATHS:
+                database.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE substr({column}, 1, length(:old)) = :old",
+                    {"old": f"{old}/", "new": f"{new}/"},
+                )
+
+
+def _sqlite_uri(path: Path) -> str:
+    return f"sqlite:///{quote(str(path), safe='/ ')}"

@@ -1,0 +1,67 @@
+"""Ties a study in a home to its trials and runs, wherever those are kept.
+
+Trials and runs are found by the study's name and their numbers. Without this, two people with one
+name on a shared server, or one who forgot an address, would put new scores under old settings.
+"""
+
+import json
+import uuid
+from typing import TYPE_CHECKING
+
+from gec_study.corpora.lines import write_text
+from gec_study.errors import GecStudyError
+from gec_study.home.definition import Definition
+from gec_study.home.home import Home
+from gec_study.home.servers import OPTUNA
+
+if TYPE_CHECKING:
+    from gec_study.search.stored_trials import StoredTrials
+
+OWNER = "gec.owner"
+
+
+class NameTaken(GecStudyError):
+    @classmethod
+    def on(cls, server: str, study: str) -> "NameTaken":
+        return cls(
+            f"{server} already holds a study named {study} from another study home. Pass that "
+            "home as --home to continue it, or --name to start your own."
+        )
+
+
+class Identity:
+    def __init__(self, study: str, home: Home) -> None:
+        self._study, self._home = study, home
+        self._path = home.study_folder(study) / "identity.json"
+        if self._path.exists():
+            self._saved = json.loads(self._path.read_bytes())
+        else:
+            self._save(id=uuid.uuid4().hex, has_trials=False)
+
+    @property
+    def id(self) -> str:
+        return self._saved["id"]
+
+    def claim(self, stored: "StoredTrials") -> None:
+        """Refuse Optuna's study unless it is this one's, or is new. Call it before any trial."""
+        home, owner = self._home, stored.notes.get(OWNER)
+        on_server = home.optuna_uri != home.own_optuna_uri
+        begun = Definition(self._path.parent).exists
+        # Before this file existed, only the home's own database shows where a study began.
+        left_behind = on_server and begun and not stored.trials and home.optuna_file.exists()
+        if owner != self.id and (self._saved["has_trials"] or left_behind):
+            raise GecStudyError(
+                f"The trials of {self._study} are not in {stored.address}. Set {OPTUNA} as it was "
+                "when the study began, or pass --name to start another study, which reuses every "
+                "cached step."
+            )
+        if owner != self.id:
+            if on_server and (owner or (stored.trials and not begun)):
+                raise NameTaken.on(stored.address, self._study)
+            stored.note_now(OWNER, self.id)
+        if not self._saved["has_trials"]:
+            self._save(id=self.id, has_trials=True)
+
+    def _save(self, **saved: object) -> None:
+        self._saved = saved
+        write_text(self._path, json.dumps(saved))

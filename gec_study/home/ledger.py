@@ -1,0 +1,78 @@
+"""Which steps a study has asked for, written down so that `clean` can tell without its file."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gec_study.corpora.lines import write_text
+from gec_study.steps.step import upstream_first
+from gec_study.study import checks
+from gec_study.study.entry import Entry
+from gec_study.study.study import Comparison, Study
+
+FILE = "steps.jsonl"
+_PREPARATION = ""
+
+
+@dataclass
+class Needs:
+    """`given_up` are those of `steps` that a lost trial will never go on building."""
+
+    steps: set[str] = field(default_factory=set)
+    given_up: set[str] = field(default_factory=set)
+
+
+class Ledger:
+    def __init__(self, study: Study | Comparison, folder: Path) -> None:
+        self._study, self._path = study, folder / FILE
+        self._begun = False
+
+    def note(self, entries: Iterable[Entry]) -> None:
+        """Call it with each entry that is new or has changed, first with all that there are."""
+        found = {entry.name: _needs_of(entry) for entry in entries}
+        if not self._begun:
+            self._begin(found)
+        elif found:
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write(_lines(found))
+
+    def _begin(self, found: dict[str, Needs]) -> None:
+        """In one move: half of an earlier study's list would pass for the whole."""
+        samples = checks.steps_with_tests(self._study, checks.sample_entries(self._study))
+        found[_PREPARATION] = Needs({step.key for step in checks.preparation(samples)})
+        known = read_ledger(self._path.parent) or {}
+        for name, needs in found.items():
+            _update(known, name, needs)
+        write_text(self._path, _lines(known))
+        self._begun = True
+
+
+def read_ledger(folder: Path) -> dict[str, Needs] | None:
+    """By entry. None for a study that has not run since ledgers have been kept."""
+    if not (folder / FILE).exists():
+        return None
+    known: dict[str, Needs] = {}
+    for line in (folder / FILE).read_bytes().splitlines():
+        with suppress(ValueError):  # a crash cut it short
+            name, steps, given_up = json.loads(line)
+            _update(known, name, Needs(set(steps), set(given_up)))
+    return known
+
+
+def _needs_of(entry: Entry) -> Needs:
+    runs = entry.runs.values()
+    steps = {step.key for step in upstream_first(s for run in runs for s in run.steps.values())}
+    # A baseline or a condition that failed is tried again, and a trial is not.
+    lost = entry.role == "trial" and entry.state not in ("open", "finished")
+    return Needs(steps, {step.key for run in runs if lost for step in run.own_and_shared()[0]})
+
+
+def _update(known: dict[str, Needs], name: str, newer: Needs) -> None:
+    known[name] = Needs(known.get(name, newer).steps | newer.steps, newer.given_up)
+
+
+def _lines(found: dict[str, Needs]) -> str:
+    rows = ([name, sorted(needs.steps), sorted(needs.given_up)] for name, needs in found.items())
+    return "".join(f"{json.dumps(row)}\n" for row in rows)

@@ -1,0 +1,1 @@
+"""Launches a study: Ray Tune trials, the tasks that build shared steps, and the worker."""

@@ -1,0 +1,158 @@
+"""Runs a study from its checks to its last MLflow run. Running it again continues it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gec_study.cluster.cluster import Cluster
+from gec_study.errors import GecStudyError
+from gec_study.home.definition import Definition
+from gec_study.home.filesystem import explaining_full_disk
+from gec_study.home.home import Home
+from gec_study.home.identity import Identity
+from gec_study.home.servers import MLFLOW, OPTUNA, server_address
+from gec_study.runner.scheduler import Scheduler
+from gec_study.search.jobs import Agenda, ComparisonAgenda
+from gec_study.search.pruning import check_pruning
+from gec_study.steps.locks import locked
+from gec_study.study import checks
+from gec_study.study.entry import Entry
+from gec_study.study.study import Comparison, Study
+
+if TYPE_CHECKING:
+    from gec_study.runner.monitor import Listener
+
+PATIENCE_WITH_MLFLOW = 60.0
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that it passes through Tune as Ctrl-C does."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """`failures` are those that leave the study without its answer; a lost trial is none."""
+
+    complete: bool
+    failures: list[Entry]
+
+
+def check_study(study: Study | Comparison, home: Home) -> None:
+    samples = checks.sample_entries(study)
+    checks.check(checks.steps_with_tests(study, samples))
+    if isinstance(study, Study):
+        check_pruning(study, samples)
+    for variable in (MLFLOW, OPTUNA):
+        server_address(variable)
+    Definition(home.study_folder(study.name)).refuse_changes(study, samples)
+
+
+def run_study(
+    study: Study | Comparison,
+    home: Home,
+    cluster: Cluster,
+    listener: "Listener",
+    deadline: float | None = None,
+) -> Ending:
+    check_study(study, home)
+    cluster.check()
+    with explaining_full_disk(home.root):
+        home.open()
+        with _only_driver(study, home):
+            identity = Identity(study.name, home)
+            agenda = _prepare(study, home, identity, cluster, listener)
+            complete = _work_through(agenda, study, home, identity, cluster, listener, deadline)
+    return Ending(complete, _fatal(agenda))
+
+
+def _prepare(
+    study: Study | Comparison,
+    home: Home,
+    identity: Identity,
+    cluster: Cluster,
+    listener: "Listener",
+) -> Agenda:
+    samples = checks.sample_entries(study)
+    steps = checks.steps_with_tests(study, samples)
+    cluster.check_nodes(home, steps, listener)
+    for overlap in checks.overlaps(steps):
+        listener.warn(overlap)
+    for step in checks.preparation(steps):
+        if not home.store.has(step):
+            listener.say(step.label)
+            home.store.build(step)
+    definition = Definition(home.study_folder(study.name))
+    if isinstance(study, Comparison):
+        definition.save(study, samples)
+        return ComparisonAgenda(study, home.store)
+    from gec_study.search.optuna_study import Search
+    from gec_study.search.search_agenda import SearchAgenda
+
+    search = Search(study, home)
+    identity.claim(search.stored)
+    definition.save(study, samples)
+    return SearchAgenda(study, home.store, search, definition)
+
+
+def _work_through(
+    agenda: Agenda,
+    study: Study | Comparison,
+    home: Home,
+    identity: Identity,
+    cluster: Cluster,
+    listener: "Listener",
+    deadline: float | None,
+) -> bool:
+    from gec_study.runner.monitor import Watcher
+    from gec_study.tracking.records import study_record
+    from gec_study.tracking.write_queue import Courier
+
+    courier = Courier(home, study.name, identity.id, listener.warn)
+    watcher = Watcher(study, home, courier, listener)
+
+    def watch(scheduler: Scheduler) -> None:
+        watcher(scheduler)
+        if deadline is not None and time.monotonic() > deadline and agenda.unfinished:
+            raise _OutOfTime
+
+    try:
+        Scheduler(agenda, cluster, home.study_folder(study.name) / "tune", watch).run()
+    except _OutOfTime:
+        cluster.stop()
+        try:
+            courier.close(patience=0)
+        except GecStudyError as error:
+            listener.warn(str(error))
+        return False
+    except BaseException:
+        # Runs are marked first, because Slurm and Kubernetes follow SIGTERM with SIGKILL.
+        courier.hurry()
+        cluster.stop()
+        raise
+    finally:
+        listener.working({})
+    courier.send(study_record(study, "FAILED" if _fatal(agenda) else "FINISHED", agenda.outcome()))
+    courier.close(PATIENCE_WITH_MLFLOW)
+    return True
+
+
+def _fatal(agenda: Agenda) -> list[Entry]:
+    failed = [entry for entry in agenda.entries.values() if entry.state == "failed"]
+    trials = [entry for entry in agenda.entries.values() if entry.role == "trial"]
+    all_lost = all(entry.state == "failed" for entry in trials)
+    return [entry for entry in failed if entry.role != "trial" or all_lost]
+
+
+@contextmanager
+def _only_driver(study: Study | Comparison, home: Home) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(home.study_folder(study.name) / "driver.lock", wait=False))
+        except BlockingIOError:
+            raise GecStudyError(
+                f"Another process is running {study.name} in {home.root}. Wait for it, or pass "
+                "--name to run a second study beside it."
+            ) from None
+        yield

@@ -1,0 +1,148 @@
+"""Turns an agenda's jobs into Ray Tune trials, once the steps that they share are built."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from gec_study.cluster.cluster import Cluster
+from gec_study.runner.deaths import Deaths
+from gec_study.runner.tasks import SharedSteps
+from gec_study.runner.worker import Order, failure_of
+from gec_study.search.jobs import Agenda, Job
+from gec_study.steps.step import Step
+from gec_study.steps.train import Train
+
+TICK = 0.5
+# An idle Tune worker keeps its GPU and its CPUs, but a new one takes this long to start.
+LONGEST_IDLE = 10.0
+
+
+class Scheduler:
+    """A shared step that needs just what a trial needs goes to Tune too, whose workers are warm.
+
+    The other shared steps are Ray tasks, so that none holds a GPU that it cannot use.
+    """
+
+    def __init__(
+        self, agenda: Agenda, cluster: Cluster, scratch: Path, watch: Callable[["Scheduler"], None]
+    ) -> None:
+        self.agenda, self.cluster, self.scratch = agenda, cluster, scratch
+        self.shared = SharedSteps(agenda.store, cluster)
+        self.running: dict[str, Job] = {}
+        self._orders: dict[str, Order] = {}
+        self._ready: list[Step | Job] = []
+        self._deaths = Deaths()
+        self._watch = watch
+        self._ticked = 0.0
+        self._slots = 1
+
+    def run(self) -> None:
+        self.tick()
+        while self.agenda.unfinished:
+            if self._ready and self._tasks_on_gpus() < self._slots:
+                self.cluster.start()
+                from gec_study.runner.tune import run_tuner
+
+                run_tuner(self)
+                self.tick()
+            else:
+                self._wait()
+
+    def tick(self) -> None:
+        self.shared.collect()
+        self._slots = self.cluster.slots
+        self._advance()
+        has = self.agenda.store.has
+        wanted = {step.key: step for job in self.agenda.jobs() for step in job.shared}
+        missing = [step for step in wanted.values() if not has(step)]
+        self.shared.launch(step for step in missing if not self._fits_a_trial(step))
+        steps = [s for s in missing if self._fits_a_trial(s) and all(map(has, s.dependencies()))]
+        lacking = {step.key for step in missing}
+        jobs = [j for j in self.agenda.jobs() if not any(s.key in lacking for s in j.shared)]
+        self._ready = self._untaken([*steps, *jobs])
+        self._watch(self)
+        self._ticked = time.monotonic()
+
+    def tick_if_due(self) -> None:
+        if time.monotonic() - self._ticked >= TICK:
+            self.tick()
+
+    def release(self, trial_id: str) -> Order | None:
+        """The next work for Tune, if some is ready and a worker is free."""
+        if len(self._orders) >= self._slots or not self._ready:
+            return None
+        work, cluster = self._ready[0], self.cluster
+        judge = None
+        if isinstance(work, Job):
+            self.running[trial_id], judge = work, self.agenda.judge_of(work.entry)
+        self._orders[trial_id] = Order(
+            _steps(work), self.agenda.store, cluster.device, cluster.cpus, cluster.processes, judge
+        )
+        self._ready = self._untaken(self._ready[1:])
+        return self._orders[trial_id]
+
+    def finish(self, trial_id: str, result: dict[str, Any] | None) -> None:
+        """There is no result if the worker died. Work that is not built is released again."""
+        order, job = self._orders.pop(trial_id), self.running.pop(trial_id, None)
+        if failure := self._deaths.failure(order) if result is None else failure_of(result):
+            # An unfit node stops the study, so that no trial fails for good because of it.
+            self.cluster.check_new_nodes()
+            if job is not None:
+                self.agenda.fail(job.entry, failure)
+            else:
+                (step,) = order.steps
+                self.shared.failures[step.key] = f"Could not {step.label}. {failure}"
+        elif job is not None and result and "pruned" in result:
+            self.agenda.prune(job.entry, result["pruned"])
+        self.tick()
+
+    def tuner_should_end(self) -> bool:
+        """With every worker idle, this waits a little for work before it gives them up."""
+        until = time.monotonic() + LONGEST_IDLE
+        while not self._ready and not self._tasks_on_gpus():
+            if self._orders:
+                return False
+            if not self.agenda.unfinished or time.monotonic() > until:
+                return True
+            self._wait()
+        return not self._ready
+
+    def _advance(self) -> None:
+        """Again after a failure, since the trial that follows may need the same failed step."""
+        failures = self.shared.failures
+        while True:
+            self.agenda.advance(self._slots)
+            jobs = self.agenda.jobs() if failures else []
+            doomed = [
+                (j.entry, failures[s.key]) for j in jobs for s in j.shared if s.key in failures
+            ]
+            if not doomed:
+                return
+            for entry, failure in doomed:
+                self.agenda.fail(entry, failure)
+
+    def _untaken(self, ready: list[Step | Job]) -> list[Step | Job]:
+        """A step stays taken until it is built, so two jobs with one corrector train it once."""
+        has, busy = self.agenda.store.has, list(self.running.values())
+        taken = {s.key for order in self._orders.values() for s in order.steps if not has(s)}
+        return [w for w in ready if w not in busy and not any(s.key in taken for s in _steps(w))]
+
+    def _fits_a_trial(self, step: Step) -> bool:
+        if isinstance(step, Train) or not self.cluster.gpus:
+            return True
+        return step.uses_gpu and self.cluster.processes == 1
+
+    def _tasks_on_gpus(self) -> int:
+        return sum(step.uses_gpu for step in self.shared.running)
+
+    def _wait(self) -> None:
+        if self.shared.running:
+            self.shared.collect(timeout=TICK)
+        else:
+            time.sleep(TICK)
+        self.tick()
+
+
+def _steps(work: Step | Job) -> list[Step]:
+    return work.own if isinstance(work, Job) else [work]

@@ -1,0 +1,92 @@
+"""Builds the steps that trials share, each once, as Ray tasks."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from gec_study.cluster.cluster import Cluster
+from gec_study.runner.worker import Order, carry_out, failure_of
+from gec_study.steps.step import Step
+from gec_study.steps.store import Store
+from gec_study.steps.train import Train
+
+RETRIES = 3
+
+
+class SharedSteps:
+    def __init__(self, store: Store, cluster: Cluster) -> None:
+        self._store, self._cluster = store, cluster
+        self._tasks: dict[Any, Step] = {}
+        self._launched: set[str] = set()
+        self._deaths: Counter[str] = Counter()
+        self.failures: dict[str, str] = {}
+
+    @property
+    def running(self) -> list[Step]:
+        return list(self._tasks.values())
+
+    def launch(self, steps: Iterable[Step]) -> None:
+        """Start those whose dependencies are built: no task holds a worker while it waits."""
+        has = self._store.has
+        for step in steps:
+            if step.key in self._launched or has(step) or not all(map(has, step.dependencies())):
+                continue
+            self._start(step)
+            self._launched.add(step.key)
+
+    def collect(self, timeout: float = 0) -> None:
+        ended = self._ended(timeout)
+        self._cluster.check_new_nodes()
+        for task in ended:
+            step = self._tasks.pop(task)
+            if (failure := self._failure(step, task)) is None:
+                self._start(step)
+            elif failure:
+                self.failures[step.key] = f"Could not {step.label}. {failure}"
+
+    def _start(self, step: Step) -> None:
+        cluster = self._cluster
+        cluster.start()
+        import ray
+
+        # Only a training can use several GPUs.
+        trains = isinstance(step, Train)
+        gpus = cluster.gpus if trains else min(cluster.gpus, 1) * step.uses_gpu
+        processes = cluster.processes if trains else 1
+        order = Order([step], self._store, cluster.device, cluster.cpus, processes)
+        task = ray.remote(_carry_out_if_checked).options(
+            name=step.key, num_cpus=cluster.cpus, num_gpus=gpus, max_retries=0
+        )
+        self._tasks[task.remote(order, cluster.checked_nodes)] = step
+
+    def _ended(self, timeout: float) -> list[Any]:
+        if not self._tasks:
+            return []
+        import ray
+
+        ray.wait(list(self._tasks), timeout=timeout)
+        return ray.wait(list(self._tasks), num_returns=len(self._tasks), timeout=0)[0]
+
+    def _failure(self, step: Step, task: Any) -> str | None:
+        """Empty if the step is built, and None if it should be started again."""
+        import ray
+
+        try:
+            result = ray.get(task)
+        except ray.exceptions.NodeDiedError:
+            return None  # however often: a pre-empted machine is no fault of the step's
+        except ray.exceptions.RayError as error:
+            self._deaths[step.key] += 1
+            if self._deaths[step.key] <= RETRIES:
+                return None
+            return f"Its worker died {RETRIES + 1} times: {error}"
+        return None if result is None else failure_of(result)
+
+
+def _carry_out_if_checked(order: Order, checked: frozenset[str] | None) -> dict[str, Any] | None:
+    """A task that was waiting lands on a new node before the driver has seen that node."""
+    import ray
+
+    if checked is None or ray.get_runtime_context().get_node_id() in checked:
+        return carry_out(order)
+    return None

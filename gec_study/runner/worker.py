@@ -1,0 +1,57 @@
+"""What runs inside a Ray worker."""
+
+import socket
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from gec_study.errors import GecStudyError
+from gec_study.home.filesystem import DiskFull, is_full
+from gec_study.search.pruning import Pruned
+from gec_study.steps.step import Step
+from gec_study.steps.store import Store
+
+
+@dataclass(frozen=True)
+class Order:
+    steps: list[Step] = field(repr=False)
+    store: Store = field(repr=False)
+    device: str
+    threads: int
+    processes: int = 1
+    after_epoch: Callable[[int, float], None] | None = field(default=None, repr=False)
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        """Tune copies a trial's config several times over, and nothing here ever changes."""
+        return self
+
+
+def carry_out(order: Order) -> dict[str, Any]:
+    """Errors come back as text, so that work is tried again only when a process has died."""
+    try:
+        if any(step.uses_gpu for step in order.steps):
+            import torch
+
+            torch.set_num_threads(order.threads)
+        for step in order.steps:
+            order.store.build(
+                step, order.device, processes=order.processes, after_epoch=order.after_epoch
+            )
+    except Pruned as reason:
+        return {"failure": "", "pruned": str(reason)}
+    except Exception as error:
+        if is_full(order.store.root, error):
+            return {"failure": "", "disk_full": socket.gethostname()}
+        if isinstance(error, GecStudyError):
+            return {"failure": str(error)}
+        summary = f"{type(error).__name__} on node {socket.gethostname()}: {error}"
+        return {"failure": f"{summary}\n\n{traceback.format_exc(limit=-8)}"}
+    return {"failure": ""}
+
+
+def failure_of(result: dict[str, Any]) -> str:
+    """A full disk is no trial's fault, so it stops the study and fails none."""
+    if node := result.get("disk_full"):
+        raise DiskFull.on(node)
+    return result["failure"]

@@ -1,0 +1,1 @@
+"""Optuna's side of a study: proposals, pruning and finalists."""

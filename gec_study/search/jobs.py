@@ -1,0 +1,114 @@
+"""What a study wants built next. It knows nothing of Ray or MLflow."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import fmean
+
+from gec_study.search.pruning import Judge
+from gec_study.steps.step import Step
+from gec_study.steps.store import Store
+from gec_study.study.entry import Entry
+from gec_study.study.study import Comparison
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One seed of one entry: the steps that a Tune trial builds, and those it waits for."""
+
+    entry: Entry
+    seed: int | None
+    own: list[Step]
+    shared: list[Step]
+
+    @property
+    def label(self) -> str:
+        return self.entry.name + (f", seed {self.seed}" if len(self.entry.runs) > 1 else "")
+
+
+class Agenda:
+    """An entry is finished when its steps are in the store, however they got there."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.entries: dict[str, Entry] = {}
+        self._jobs: dict[str, list[Job]] = {}
+        self._changed: dict[str, Entry] = {}
+
+    def advance(self, slots: int) -> None:
+        """Close what is built, and add what follows, until `slots` workers would have work."""
+        while self._settle() or self._extend(slots):
+            pass
+
+    def jobs(self) -> list[Job]:
+        return [job for jobs in self._jobs.values() for job in jobs]
+
+    @property
+    def trouble(self) -> str:
+        """Why the database of trials cannot be written just now. Empty if it can."""
+        return ""
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self._jobs or self.trouble)
+
+    def judge_of(self, entry: Entry) -> Judge | None:
+        """What decides after each epoch whether the entry is pruned, if it may be."""
+        return None
+
+    def prune(self, entry: Entry, reason: str) -> None:
+        if entry.state == "open":
+            entry.state, entry.pruned = "pruned", reason
+            self._close(entry)
+
+    def fail(self, entry: Entry, reason: str) -> None:
+        if entry.state == "open":
+            entry.state, entry.failure = "failed", reason
+            self._close(entry)
+
+    def take_changed(self) -> Iterator[Entry]:
+        while self._changed:
+            yield self._changed.pop(next(iter(self._changed)))
+
+    def value(self, entry: Entry) -> float:
+        """The mean over its seeds, never the best seed."""
+        return fmean(self.store.manifest(r.dev)["facts"]["value"] for r in entry.runs.values())
+
+    def outcome(self) -> dict[str, str]:
+        """What the study has decided so far, as tags for its parent run."""
+        return {}
+
+    def _add(self, entry: Entry) -> None:
+        self.entries[entry.name] = self._changed[entry.name] = entry
+        if entry.state == "open":
+            runs = entry.runs.items()
+            self._jobs[entry.name] = [Job(entry, s, *run.own_and_shared()) for s, run in runs]
+
+    def _settle(self) -> bool:
+        closed = False
+        for name, jobs in list(self._jobs.items()):
+            jobs[:] = [j for j in jobs if not all(map(self.store.has, [*j.own, *j.shared]))]
+            if not jobs:
+                self.entries[name].state, closed = "finished", True
+                self._close(self.entries[name])
+        return closed
+
+    def _close(self, entry: Entry) -> None:
+        del self._jobs[entry.name]
+        self._changed[entry.name] = entry
+
+    def _extend(self, slots: int) -> bool:
+        """Add entries if their time has come, and say whether any were."""
+        return False
+
+
+class ComparisonAgenda(Agenda):
+    def __init__(self, study: Comparison, store: Store) -> None:
+        super().__init__(store)
+        self._study = study
+        for entry in study.entries():
+            self._add(entry)
+
+    def _close(self, entry: Entry) -> None:
+        super()._close(entry)
+        if entry.state == "finished" and (ensemble := self._study.ensemble_of(entry)):
+            self._add(ensemble)

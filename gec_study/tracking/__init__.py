@@ -1,0 +1,1 @@
+"""MLflow: writing runs, reading them back, and logged models."""

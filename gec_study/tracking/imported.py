@@ -1,0 +1,120 @@
+"""Scores that no study made: an outside system's, and those that the BEA-2019 server returned."""
+
+import math
+import time
+from collections import defaultdict
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gec_study.corpora.server_scores import ServerScores
+from gec_study.errors import GecStudyError
+from gec_study.home.home import Home
+from gec_study.scoring.scores import Counts, Scores
+from gec_study.steps.locks import locked
+from gec_study.study.results import BEA_TEST, IMPORTED, SERVER, Basis, Result, System
+from gec_study.tracking import parts
+from gec_study.tracking.archive import reaching
+from gec_study.tracking.parts import Part
+from gec_study.tracking.read_runs import results_of
+from gec_study.tracking.records import STUDY, Record
+from gec_study.tracking.writer import PREFIX, Tracker, connect
+
+SERVER_BASIS = Basis(BEA_TEST, "withheld", "errant", f"errant|{SERVER}|unit:word|beta:0.5")
+OPERATIONS = {"M", "R", "U", "UNK"}
+
+
+def import_system(
+    name: str, seed: int | None, by_split: dict[str, Scores], home: Home, replace: bool
+) -> str:
+    """Track an outside system's scores, and return its run's id. Twice is the same as once."""
+    own = home.tracking_uri == home.own_tracking_uri
+    if own:
+        home.open()
+    with reaching(home), locked(home.root / "imports.lock") if own else nullcontext():
+        tracker = Tracker(home, IMPORTED)
+        about = {"role": STUDY, "kind": IMPORTED}
+        tracker.write(Record(STUDY, "imported systems", "FINISHED", None, tags=about))
+        title = name if seed is None else f"{name}, seed {seed}"
+        tags = {"role": IMPORTED, "entry": name, "seed": "" if seed is None else seed}
+        record = Record(f"{IMPORTED}/{seed}/{name}", title, "FINISHED", tags=tags)
+        tracker.write(record)
+        run_id = tracker.run_id(record.id)
+        for split, scores in by_split.items():
+            found = Result(
+                run_id, seed, split, Basis.of(scores), scores.value, scores.total, scores.by_type()
+            )
+            _refuse_change(tracker, found, title, replace)
+        for split, scores in by_split.items():
+            with TemporaryDirectory() as scratch:
+                part = parts.of_scores(split, scores, time.time(), Path(scratch))
+                _log_afresh(tracker, run_id, split, part)
+    return run_id
+
+
+def attach_scores(
+    scores: ServerScores, file: Path, system: System, split: str, home: Home, replace: bool
+) -> Result:
+    """Put the server's counts on the run of a system with one seed, and `file` beside them."""
+    ((seed, run_id),) = system.runs.items()
+    total, by_type = Counts(scores.tp, scores.fp, scores.fn), _main_types(scores)
+    found = Result(run_id, seed, split, SERVER_BASIS, total.f(0.5), total, by_type)
+    with reaching(home):
+        tracker = _tracker_of(run_id, home)
+        _refuse_change(tracker, found, system.name, replace)
+        tags = parts.basis_tags(split, SERVER_BASIS) | parts.types_tag(split, by_type)
+        part = Part(time.time(), parts.count_metrics(split, total, by_type), tags, {file: split})
+        _log_afresh(tracker, run_id, split, part)
+    return found
+
+
+def log_means(system: System, split: str, home: Home) -> None:
+    """Once each of several seeds has the server's scores, their parent gets the means."""
+    results = system.on(split)
+    if len(results) > 1 and system.role != IMPORTED:
+        each = [parts.count_metrics(split, r.total, r.by_type) for r in results if r.total]
+        part = Part(
+            time.time(), parts.mean_metrics(split, each), parts.basis_tags(split, SERVER_BASIS)
+        )
+        with reaching(home):
+            _log_afresh(_tracker_of(system.run_id, home), system.run_id, split, part)
+
+
+def _main_types(scores: ServerScores) -> dict[str, Counts]:
+    """R:DET and M:DET are both DET. A table of operations alone has no types."""
+    by_type: dict[str, Counts] = defaultdict(Counts)
+    for label, tally in scores.by_type.items():
+        by_type[label[2:] if label[:2] in ("M:", "R:", "U:") else label] += Counts(*tally)
+    return {} if by_type.keys() <= OPERATIONS else dict(sorted(by_type.items()))
+
+
+def _tracker_of(run_id: str, home: Home) -> Tracker:
+    client = connect(home)
+    return Tracker(home, client.get_experiment(client.get_run(run_id).info.experiment_id).name)
+
+
+def _refuse_change(tracker: Tracker, new: Result, name: str, replace: bool) -> None:
+    for old in results_of(tracker.client.get_run(new.run_id)):
+        same = (old.basis, old.total) == (new.basis, new.total) and math.isclose(
+            old.value, new.value
+        )
+        if (
+            old.folder == new.folder
+            and not replace
+            and not (same and old.by_type in ({}, new.by_type))
+        ):
+            raise GecStudyError(
+                f"{name} already has other scores on {old.basis.gold} ({100 * old.value:.2f}, and "
+                f"these give {100 * new.value:.2f}). Check name and seed, or pass --replace."
+            )
+
+
+def _log_afresh(tracker: Tracker, run_id: str, split: str, part: Part) -> None:
+    """MLflow cannot forget a metric, so what earlier scores left behind becomes NaN."""
+    run = tracker.client.get_run(run_id)
+    measures = (*parts.COUNTS, "precision", "recall", "f05")
+    starts = tuple(f"{split}/{measure}{end}/" for measure in measures for end in ("", "_std"))
+    part.metrics = {
+        key: math.nan for key in run.data.metrics if key.startswith(starts)
+    } | part.metrics
+    tracker.log_part(run.data.tags[f"{PREFIX}id"], part)

@@ -1,0 +1,76 @@
+"""Logs and registers MLflow models. Doing either twice is the same as once."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow import MlflowClient
+from mlflow.entities import LoggedModel, LoggedModelOutput, Run
+from mlflow.exceptions import MlflowException
+
+from gec_study.home.home import Home
+from gec_study.steps.locks import locked
+from gec_study.study.results import StudyResults
+from gec_study.tracking.archive import existing_store
+from gec_study.tracking.model_folder import write_without_weights
+from gec_study.tracking.models import NoModel, TrackedModel
+
+NAME = "corrector"
+
+
+def log_winner(study: StudyResults, home: Home) -> str | None:
+    """The address of the winner's model, or None if the study has no finished model."""
+    try:
+        return log_model(TrackedModel.winner_of(study), home).model_uri
+    except NoModel:
+        return None
+
+
+def log_model(tracked: TrackedModel, home: Home) -> LoggedModel:
+    """A model is READY only once it is whole, and one that was cut short is taken up again."""
+    alone = locked(home.root / "models.lock") if home.exists else nullcontext()
+    with existing_store(home) as client, alone:
+        run = client.get_run(tracked.result.run_id)
+        if (logged := _model_of(run, client)) and logged.status == "READY":
+            return logged
+        with TemporaryDirectory() as scratch:
+            model, folder = tracked.fetch(client, home, Path(scratch)), Path(scratch, NAME)
+            if logged is None:
+                logged = client.create_logged_model(run.info.experiment_id, NAME, run.info.run_id)
+            identity = {"run_id": run.info.run_id, "model_id": logged.model_id}
+            places = write_without_weights(model, folder, **identity)
+            client.log_model_artifacts(logged.model_id, str(folder))
+            for checkpoint, place in places.items():
+                client.log_model_artifacts(logged.model_id, str(checkpoint), place)
+        outputs = run.outputs.model_outputs if run.outputs else []
+        if logged.model_id not in [output.model_id for output in outputs]:
+            client.log_outputs(run.info.run_id, [LoggedModelOutput(logged.model_id, 0)])
+        return client.finalize_logged_model(logged.model_id, "READY")
+
+
+def register(logged: LoggedModel, name: str, home: Home) -> str:
+    """The address of its version under `name`: the latest one, or else a new one."""
+    with existing_store(home) as client:
+        try:
+            versions = client.create_registered_model(name).latest_versions
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                raise
+            versions = client.get_registered_model(name).latest_versions
+        version = max(versions or [], key=lambda each: int(each.version), default=None)
+        if version is None or version.source not in (logged.artifact_location, logged.model_uri):
+            version = client.create_model_version(
+                name, logged.artifact_location, logged.source_run_id, model_id=logged.model_id
+            )
+    return f"models:/{name}/{version.version}"
+
+
+def _model_of(run: Run, client: MlflowClient) -> LoggedModel | None:
+    token = None
+    while True:
+        page = client.search_logged_models([run.info.experiment_id], page_token=token)
+        for model in page:
+            if (model.name, model.source_run_id) == (NAME, run.info.run_id):
+                return model
+        if not (token := page.token):
+            return None

@@ -1,0 +1,109 @@
+"""The model behind a tracked study or run."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from gec_study.correcting.model import Model
+from gec_study.errors import GecStudyError
+from gec_study.home.home import Home
+from gec_study.home.manifests import StoredSteps
+from gec_study.home.servers import without_passwords
+from gec_study.steps.train import CHECKPOINT
+from gec_study.study.entry import DEV
+from gec_study.study.results import IMPORTED, Result, StudyResults, System
+from gec_study.tracking.read_runs import own_tags
+
+
+class NoModel(GecStudyError):
+    """Unlike an outage, it will not pass."""
+
+
+@dataclass(frozen=True)
+class TrackedModel:
+    """One seed of a system, or an ensemble. `result` is its score on dev."""
+
+    study: StudyResults
+    system: System
+    result: Result
+
+    @classmethod
+    def winner_of(cls, study: StudyResults) -> "TrackedModel":
+        """Until a search has its winner, and in a comparison, the best on dev."""
+        if (winner := study.named(study.winner)) and winner.on(DEV):
+            return cls.best_seed(study, winner)
+        rivals = [
+            each
+            for each in study.having("trial", "condition")
+            if each.on(DEV) and each.state not in ("failed", "pruned")
+        ]
+        if not rivals:
+            unit = "trial" if study.kind == "search" else "condition"
+            raise NoModel(
+                f"{study.name} has no finished {unit}, and so no model to use. "
+                "`gec-study status` shows how far it has come."
+            )
+        alike = [each for each in rivals if each.basis(DEV) == rivals[0].basis(DEV)]
+        return cls.best_seed(study, max(alike, key=lambda each: each.mean(DEV)))
+
+    @classmethod
+    def best_seed(cls, study: StudyResults, system: System) -> "TrackedModel":
+        if not (results := system.results.get(DEV)) or system.role == IMPORTED:
+            why = "was imported" if system.role == IMPORTED else "has not finished"
+            raise NoModel(f"{system.name} {why}, so {study.name} holds no model of it.")
+        return cls(study, system, max(results, key=lambda result: result.value))
+
+    def __str__(self) -> str:
+        seed = "" if self.result.seed is None else f", seed {self.result.seed}"
+        basis = self.result.basis
+        score = f"{100 * self.result.value:.2f} {basis.measure} on {basis.gold}"
+        return f"{self.study.name}/{self.system.name}{seed} ({score})"
+
+    def fetch(self, client: MlflowClient, home: Home, scratch: Path) -> Model:
+        """Its files are read where they lie. Only a server's are copied, into `scratch`."""
+        run = client.get_run(self.result.run_id)
+        params = run.data.params
+        return Model(
+            self._stored_checkpoints(run, home) or self._logged_checkpoints(run, client, scratch),
+            int(params.get("beam", Model.beam)),
+            int(params.get("recipe.max_length", Model.max_length)),
+            own_tags(run).get("language"),
+        )
+
+    def _stored_checkpoints(self, run: Run, home: Home) -> tuple[Path, ...]:
+        """A run names its score, which needs an output, which needs the models."""
+        score, stored = own_tags(run).get("step", ""), StoredSteps(home.store)
+        # Another home may have built the same step for a shared server, with other weights.
+        value = stored.manifest(score).get("facts", {}).get("value", math.nan)
+        outputs = stored.needs(score) if math.isclose(value, self.result.value) else []
+        folders = [stored.root / key / CHECKPOINT for each in outputs for key in stored.needs(each)]
+        return tuple(folders) if all(folder.is_dir() for folder in folders) else ()
+
+    def _logged_checkpoints(
+        self, run: Run, client: MlflowClient, scratch: Path
+    ) -> tuple[Path, ...]:
+        origin = self.study.named(self.system.origin) if self.system.role == "ensemble" else None
+        members = [client.get_run(each) for each in origin.runs.values()] if origin else [run]
+        return tuple(
+            local_folder(f"{each.info.artifact_uri}/{CHECKPOINT}", client, scratch / str(number))
+            for number, each in enumerate(members)
+        )
+
+
+def local_folder(uri: str, client: MlflowClient, scratch: Path) -> Path:
+    if not mlflow.artifacts.list_artifacts(uri, tracking_uri=client.tracking_uri):
+        raise NoModel(
+            f"MLflow has no files at {without_passwords(uri)}. Copy the home's artifacts folder "
+            "too, or start the tracking server with --serve-artifacts."
+        )
+    here = urlsplit(uri).scheme in ("", "file")
+    return Path(
+        mlflow.artifacts.download_artifacts(
+            uri, dst_path=None if here else str(scratch), tracking_uri=client.tracking_uri
+        )
+    )

@@ -1,0 +1,141 @@
+"""What MLflow should hold for a study, its entries and its shared steps."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gec_study.steps.analyse import PseudoEdits
+from gec_study.steps.back_translate import BackTranslate
+from gec_study.steps.evaluate import Score
+from gec_study.steps.provenance import code_commit, library_versions
+from gec_study.steps.step import Step, flatten, upstream_first
+from gec_study.steps.store import Store
+from gec_study.steps.train import Train
+from gec_study.study.entry import Entry, Run
+from gec_study.study.space import show
+from gec_study.study.study import Comparison, Study
+from gec_study.tracking import parts
+from gec_study.tracking.parts import Part
+
+STUDY = "study"
+STATUS = {"open": "RUNNING", "finished": "FINISHED", "failed": "FAILED", "pruned": "KILLED"}
+
+
+@dataclass
+class Record:
+    """One MLflow run. `tags` get the prefix "gec.". Each of `parts` is logged once, by its id."""
+
+    id: str
+    name: str
+    status: str
+    parent: str | None = STUDY
+    params: dict[str, Any] = field(default_factory=dict)
+    tags: dict[str, Any] = field(default_factory=dict)
+    parts: dict[str, Callable[[Path], Part]] = field(default_factory=dict)
+    curves: tuple[Path, ...] = ()
+    came_from: dict[str, str] = field(default_factory=dict)
+
+
+def study_record(study: Study | Comparison, status: str, outcome: dict[str, str]) -> Record:
+    params: dict[str, Any] = {"seeds": study.seed_list}
+    tags = {"role": STUDY, "tests": json.dumps([test.name for test in study.tests]), **outcome}
+    if isinstance(study, Study):
+        params |= {"sampler": study.sampler} | {f"space.{n}": d for n, d in study.space.items()}
+        tags |= {"kind": "search", "dimensions": json.dumps(list(study.space))}
+        tags["prune_after"] = str(study.prune_after or "")
+    else:
+        tags |= {"kind": "comparison", "conditions": json.dumps(list(study.conditions))}
+    tags |= {"commit": code_commit()} | {f"version.{n}": v for n, v in library_versions().items()}
+    return Record(STUDY, study.name, status, None, params, tags)
+
+
+def entry_records(entry: Entry, store: Store) -> Iterator[Record]:
+    """One run; with several seeds it holds their means, and each seed is nested in it."""
+    point = "" if entry.role not in ("trial", "finalist") else f": {show(entry.params)}"
+    tags = {"role": entry.role, "entry": entry.name, "point": json.dumps(entry.params)}
+    tags |= {"origin": entry.origin, "baseline": entry.baseline, "failure": entry.failure}
+    # MLflow has no status for a pruned run.
+    tags["pruned"] = entry.pruned
+    top = Record(f"entry/{entry.name}", entry.name + point, STATUS[entry.state], tags=tags)
+    top.params = dict(entry.params)
+    if len(entry.runs) <= 1:
+        for seed, run in entry.runs.items():
+            _fill(top, seed, run, store)
+        yield top
+        return
+    runs = list(entry.runs.values())
+    top.params = _params(runs[0], seeds=list(entry.runs)) | entry.params
+    for name, step in runs[0].steps.items():
+        each = [run.steps[name] for run in runs]
+        if isinstance(step, Score) and all(map(store.has, each)):
+            top.parts[f"{name}/{step.key}"] = partial(parts.mean_of_seeds, name, each, store)
+    yield top
+    for seed, run in entry.runs.items():
+        status = "FINISHED" if all(map(store.has, run.steps.values())) else top.status
+        record = Record(f"{top.id}/{seed}", f"{entry.name}, seed {seed}", status, top.id)
+        record.params, record.tags = dict(entry.params), {"role": "seed", "entry": entry.name}
+        _fill(record, seed, run, store)
+        yield record
+
+
+def shared_record(step: Step, store: Store, failure: str = "") -> Record | None:
+    """Models and pseudo corpora have a run of their own. The count of edits joins its corpus's."""
+    subject = step.corpus if isinstance(step, PseudoEdits) else step
+    if not isinstance(subject, Train | BackTranslate):
+        return None
+    status = "FINISHED" if store.has(subject) else "FAILED" if failure else "RUNNING"
+    tags = {"role": "shared", "step": subject.key, "failure": failure}
+    record = Record(subject.key, subject.label, status, tags=tags, came_from=_came_from([subject]))
+    record.params = _brief(subject)
+    record.curves = (store.path(subject), store.partial_path(subject))
+    for each in filter(store.has, (subject, step)):
+        record.parts[each.key] = partial(parts.of_step, "", each, store)
+    return record
+
+
+def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
+    members = run.dev.output.members
+    seeds = {"seed": seed} if seed is not None else {"seeds": [each.seed for each in members]}
+    record.params = _params(run, **seeds) | record.params
+    record.tags |= {"seed": "" if seed is None else seed, "step": run.dev.key}
+    record.tags["language"] = run.dev.output.data.language
+    record.came_from = _came_from(list(members))
+    steps = {name: step for name, step in run.steps.items() if not isinstance(step, PseudoEdits)}
+    if len(members) == 1:
+        record.curves = (store.path(members[0]), store.partial_path(members[0]))
+        steps = {"": members[0]} | steps
+    for name, step in steps.items():
+        if store.has(step):
+            record.parts[f"{name}/{step.key}"] = partial(parts.of_step, name, step, store)
+
+
+def _params(run: Run, **seeds: Any) -> dict[str, Any]:
+    params = _brief(run.dev.output.members[0])
+    del params["seed"]
+    return params | seeds | {"beam": run.dev.output.beam, "metric": run.dev.metric}
+
+
+def _brief(step: Step) -> dict[str, Any]:
+    """Its own settings in full, and each model or corpus before it by its label."""
+    settings = step.settings()
+    del settings["kind"]
+    if isinstance(step, Train):
+        settings["init"] = step.init.label if step.init else None
+        if any(isinstance(corpus, Step) for corpus in step.corpora):
+            settings["data"] = [getattr(c, "label", None) or repr(c) for c in step.corpora]
+    elif isinstance(step, BackTranslate):
+        settings["model"] = step.model.label
+        settings["noise"] = getattr(step.noise, "label", step.noise)
+    return flatten(settings)
+
+
+def _came_from(steps: list[Step]) -> dict[str, str]:
+    own = {step.key for step in steps}
+    return {
+        step.key: step.label
+        for step in upstream_first(steps)
+        if isinstance(step, Train | BackTranslate) and step.key not in own
+    }

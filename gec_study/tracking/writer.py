@@ -1,0 +1,177 @@
+"""Writes records to MLflow. Writing one twice changes nothing."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from gec_study.home.home import Home
+from gec_study.tracking.client import PREFIX, all_runs, connect, open_experiment
+from gec_study.tracking.parts import Part
+from gec_study.tracking.records import Record
+from gec_study.training.curves import read_points
+
+ID, LOGGED, CURVES_UNTIL = (PREFIX + name for name in ("id", "logged", "curves_until"))
+LONGEST_VALUE = 5000
+# MLflow sends this many metrics with a batch's tags. More would arrive after them.
+METRICS_BEFORE_TAGS = 800
+
+
+@dataclass
+class _Known:
+    """What MLflow holds of a run, as far as it decides what is left to write."""
+
+    run_id: str
+    status: str
+    tags: dict[str, str]
+    params: set[str]
+
+    @classmethod
+    def of(cls, run: Run) -> "_Known":
+        return cls(run.info.run_id, run.info.status, run.data.tags, set(run.data.params))
+
+
+class Tracker:
+    def __init__(self, home: Home, study: str, owner: str = "") -> None:
+        self.client = connect(home)
+        self.experiment_id = open_experiment(self.client, home, study, owner)
+        self._runs: dict[str, _Known] = {}
+        found = (_Known.of(run) for run in all_runs(self.client, self.experiment_id))
+        for known in sorted(found, key=lambda known: (-len(known.params), -len(known.tags))):
+            if ID in known.tags and self._runs.setdefault(known.tags[ID], known) is not known:
+                self._drop_twin(known)
+
+    def run_id(self, record_id: str) -> str:
+        return self._runs[record_id].run_id
+
+    def write(self, record: Record) -> None:
+        """Files first and the tags that say what is logged last, so a crash skips nothing."""
+        tags = {PREFIX + name: value for name, value in record.tags.items()} | self._links(record)
+        if record.parent is not None:
+            tags["mlflow.parentRunId"] = self.run_id(record.parent)
+        known = self._runs.get(record.id) or self._create(record, tags)
+        if metrics := _curves(record, after=int(known.tags.get(CURVES_UNTIL, 0))):
+            tags[CURVES_UNTIL] = metrics[-1].step
+        logged = json.loads(known.tags.get(LOGGED, "[]"))
+        for part_id, make in record.parts.items():
+            if part_id not in logged:
+                with TemporaryDirectory() as scratch:
+                    part = make(Path(scratch))
+                    self._upload(known, part)
+                logged.append(part_id)
+                metrics += _metrics(part)
+                tags |= _tags(part) | {LOGGED: json.dumps(logged)}
+        self._log(known, metrics, tags, record.params)
+        self._set_status(known, record.status)
+
+    def log_part(self, record_id: str, part: Part) -> None:
+        self._upload(self._runs[record_id], part)
+        self._log(self._runs[record_id], _metrics(part), _tags(part), {})
+
+    def read_again(self, record_id: str) -> bool:
+        """After a failed write, learn how much of it landed. False if there is no such run."""
+        if record_id not in self._runs:
+            return False
+        run = self.client.get_run(self.run_id(record_id))
+        self._runs[record_id] = _Known.of(run)
+        return run.info.lifecycle_stage == "active"
+
+    def end_running(self, status: str) -> None:
+        """Close whatever is still open, also from a driver that was killed."""
+        for known in self._runs.values():
+            if known.status == "RUNNING":
+                self._set_status(known, status)
+
+    def _create(self, record: Record, tags: dict[str, Any]) -> _Known:
+        texts = _new_texts({ID: record.id} | tags, {})
+        run = self.client.create_run(self.experiment_id, tags=texts, run_name=record.name[:250])
+        self._runs[record.id] = _Known(run.info.run_id, run.info.status, texts, set())
+        return self._runs[record.id]
+
+    def _drop_twin(self, twin: _Known) -> None:
+        """A stalled server can create a run after we gave up waiting and asked for it again."""
+        if twin.status == "RUNNING" and not twin.params:
+            self.client.delete_run(twin.run_id)
+
+    def _upload(self, known: _Known, part: Part) -> None:
+        for path, folder in part.files.items():
+            if path.is_dir():
+                self.client.log_artifacts(known.run_id, str(path), str(Path(folder, path.name)))
+            else:
+                self.client.log_artifact(known.run_id, str(path), folder or None)
+
+    def _links(self, record: Record) -> dict[str, str]:
+        found = {
+            self.run_id(key): text for key, text in record.came_from.items() if key in self._runs
+        }
+        if not found:
+            return {}
+        page = f"#/experiments/{self.experiment_id}/runs"
+        lines = [f"- [{_markdown(text)}]({page}/{run_id})" for run_id, text in found.items()]
+        note = "\n".join(["Made from:\n", *lines])
+        return {f"{PREFIX}came_from": json.dumps(list(found)), "mlflow.note.content": note}
+
+    def _log(
+        self, known: _Known, metrics: list[Metric], tags: dict[str, Any], params: dict[str, Any]
+    ) -> None:
+        new_tags = _new_texts(tags, known.tags)
+        new_params = {key: v for key, v in params.items() if key not in known.params}
+        if len(metrics) > METRICS_BEFORE_TAGS:
+            self.client.log_batch(known.run_id, metrics)
+            metrics = []
+        if metrics or new_tags or new_params:
+            self.client.log_batch(
+                known.run_id,
+                metrics,
+                [Param(key, _text(value)) for key, value in new_params.items()],
+                [RunTag(key, text) for key, text in new_tags.items()],
+            )
+            known.tags.update(new_tags)
+            known.params.update(new_params)
+
+    def _set_status(self, known: _Known, status: str) -> None:
+        if known.status != status:
+            if status == "RUNNING":
+                self.client.update_run(known.run_id, status)
+            else:
+                self.client.set_terminated(known.run_id, status)
+            known.status = status
+
+
+def _curves(record: Record, after: int) -> list[Metric]:
+    """A resumed training repeats some updates, under new times."""
+    return [
+        Metric(key, value, int(point["time"] * 1000), point["update"])
+        for point in next(filter(None, map(read_points, record.curves)), [])
+        if point["update"] > after
+        for key, value in point["values"].items()
+    ]
+
+
+def _metrics(part: Part) -> list[Metric]:
+    return [Metric(key, value, int(part.time * 1000), 0) for key, value in part.metrics.items()]
+
+
+def _tags(part: Part) -> dict[str, Any]:
+    tags = {PREFIX + name: value for name, value in part.tags.items()}
+    if "commit" in part.tags:
+        tags["mlflow.source.git.commit"] = part.tags["commit"]
+    return tags
+
+
+def _new_texts(tags: dict[str, Any], held: dict[str, str]) -> dict[str, str]:
+    texts = {key: _text(value) for key, value in tags.items()}
+    return {key: text for key, text in texts.items() if held.get(key, "") != text}
+
+
+def _text(value: Any) -> str:
+    """PostgreSQL refuses a NUL, which an error's message may hold."""
+    return str(value)[:LONGEST_VALUE].replace("\0", " ")
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>!&~|])", r"\\\1", text)

@@ -1,0 +1,1 @@
+"""The status of a home, cleaning it, and estimates of time and disk."""

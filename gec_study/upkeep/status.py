@@ -1,0 +1,90 @@
+"""The studies of a home: how each stands, and which steps are its own."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from gec_study.errors import GecStudyError
+from gec_study.home.home import Home
+from gec_study.home.ledger import Needs, read_ledger
+from gec_study.home.manifests import StoredSteps
+from gec_study.steps.locks import locked
+from gec_study.study.keys import from_key
+from gec_study.study.results import IMPORTED, StudyResults
+from gec_study.tracking.archive import existing_store
+from gec_study.tracking.reader import read_study, study_names
+from gec_study.tracking.writer import PREFIX, all_runs
+
+_STEP_KEY = re.compile(r"\w+-[0-9a-f]{20}\b")
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    """`results` is None if MLflow lacks it. A `doubt` says why it may need more than `steps`."""
+
+    name: str
+    results: StudyResults | None
+    running: bool
+    steps: set[str]
+    given_up: set[str]
+    doubt: str
+
+
+def take_inventory(home: Home, stored: StoredSteps) -> list[StoredStudy]:
+    if not home.exists:
+        raise GecStudyError(f"{home.root} is no study home. Pass one as --home.")
+    own = home.tracking_uri == home.own_tracking_uri
+    tracked = study_names(home) if not own or (home.root / "mlflow.db").exists() else []
+    here = [from_key(folder.name) for folder in study_folders(home)]
+    # A team's server also holds the studies of other homes.
+    names = [name for name in tracked if name != IMPORTED and (own or name in here)]
+    return [_study(name, name in tracked, home, stored) for name in dict.fromkeys(names + here)]
+
+
+def study_folders(home: Home) -> list[Path]:
+    return sorted(path for path in (home.root / "studies").glob("[!.]*") if path.is_dir())
+
+
+def is_held(lock: Path) -> bool:
+    if not lock.exists():
+        return False
+    try:
+        with locked(lock, wait=False):
+            return False
+    except BlockingIOError:
+        return True
+
+
+def _study(name: str, tracked: bool, home: Home, stored: StoredSteps) -> StoredStudy:
+    folder = home.study_folder(name)
+    ledger = read_ledger(folder)
+    results, named = _in_mlflow(name, home) if tracked else (None, set())
+    entries = (ledger or {}).values()
+    steps = stored.with_needs(named.union(*(entry.steps for entry in entries)))
+    wanted = {key for entry in entries for key in entry.steps - entry.given_up}
+    given_up = {key for entry in entries for key in entry.given_up} - wanted
+    doubt = _doubt(results, ledger) if folder.exists() else ""
+    return StoredStudy(name, results, is_held(folder / "driver.lock"), steps, given_up, doubt)
+
+
+def _in_mlflow(name: str, home: Home) -> tuple[StudyResults | None, set[str]]:
+    with existing_store(home) as client:
+        experiment = client.get_experiment_by_name(name)
+        runs = all_runs(client, experiment.experiment_id) if experiment else []
+        tags = [run.data.tags for run in runs]
+    texts = (text for each in tags for key, text in each.items() if key.startswith(PREFIX))
+    keys = {key for text in texts for key in _STEP_KEY.findall(text)}
+    has_parent = any(each.get(f"{PREFIX}role") == "study" for each in tags)
+    return read_study(name, home) if has_parent else None, keys
+
+
+def _doubt(results: StudyResults | None, ledger: dict[str, Needs] | None) -> str:
+    if ledger is None:
+        return "has not listed its steps yet"
+    # What it built before it kept a ledger, such as an earlier finalist, only MLflow knows.
+    if results is None:
+        return "is not in MLflow"
+    for system in results.systems:
+        if system.role != IMPORTED and system.state != "finished" and system.name not in ledger:
+            return f"has an unfinished run, {system.name}, whose steps it has not listed"
+    return ""
