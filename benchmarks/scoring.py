@@ -18,8 +18,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from gec_study.corpora.formats.m2 import read_m2
 from gec_study.corpora.lines import read_lines, write_lines
-from gec_study.corpora.m2 import read_m2
 
 PROGRAMS = Path(sys.executable).parent
 LOOPING_LINES, LOOP_LENGTH = 50, 250

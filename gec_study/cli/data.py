@@ -22,8 +22,8 @@ Language = Annotated[str | None, Option(help="A code such as en or zh, for your 
 @app.command("list")
 def list_sets() -> None:
     """Show the named sets: which are present, their size and their terms."""
-    from gec_study.corpora.catalogue import NAMED_SETS, data_folder
     from gec_study.corpora.dataset import Dataset
+    from gec_study.corpora.named.catalogue import NAMED_SETS, data_folder
     from gec_study.corpora.origins import bytes_on_disk
 
     rows = [("name", "role", "metric", "status", "size", "terms")]
@@ -49,9 +49,9 @@ def get(
     ] = None,
 ) -> None:
     """Show a set's terms, then download, check and unpack it."""
-    from gec_study.corpora.catalogue import data_folder, named_set
     from gec_study.corpora.dataset import Dataset
-    from gec_study.corpora.download import install
+    from gec_study.corpora.named.catalogue import data_folder, named_set
+    from gec_study.corpora.named.download import install
 
     parts = named_set(name).joins or (name,)
     if copy and (len(parts) > 1 or named_set(name).role == "seed"):
@@ -88,8 +88,8 @@ def stats(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Count sentences, changes, lengths, edits by type, and overlap with training data."""
-    from gec_study.corpora.catalogue import NAMED_SETS
     from gec_study.corpora.dataset import Dataset
+    from gec_study.corpora.named.catalogue import NAMED_SETS
     from gec_study.corpora.overlap import shared_sentences
     from gec_study.corpora.stats import corpus_stats
 
@@ -137,7 +137,7 @@ def seed(
     """Turn raw text into clean, tokenised, distinct, shuffled sentences."""
     from rich.console import Console
 
-    from gec_study.corpora.seed import prepare_seed
+    from gec_study.corpora.seed_text.seed import prepare_seed
 
     options: dict[str, Any] = {"unit": unit, "language": language, "seed": seed}
     with Console(stderr=True).status("Cleaning and sampling"):
@@ -163,7 +163,11 @@ def submission(
     """Write the zip that the BEA-2019 server takes."""
     from gec_study.corpora.dataset import Dataset
     from gec_study.corpora.lines import read_hypotheses
-    from gec_study.corpora.submission import BEA_TEST_SENTENCES, check_submission, write_submission
+    from gec_study.corpora.named.submission import (
+        BEA_TEST_SENTENCES,
+        check_submission,
+        write_submission,
+    )
 
     lines = read_hypotheses(hypotheses, BEA_TEST_SENTENCES, "bea-test")
     test = Dataset("bea-test")
@@ -182,7 +186,7 @@ def _edits(corpus: "Corpus", annotator: str | None) -> tuple[str | None, dict[st
     pairs = [(one.source, text) for one in corpus.sentences for text in one.references]
     if annotator == "none" or not pairs:
         return None, {}
-    from gec_study.scoring.annotate import annotate
+    from gec_study.scoring.annotation.annotate import annotate
 
     annotator = annotator or ("errant" if corpus.language == "en" else "plain")
     sources, targets = zip(*pairs, strict=True)

@@ -72,7 +72,7 @@ def attach(
     replace: Replace = False,
 ) -> None:
     """Put the BEA-test server's scores, per type too, on the run whose zip was submitted."""
-    from gec_study.corpora.server_scores import read_server_scores
+    from gec_study.corpora.named.server_scores import read_server_scores
 
     scores = read_server_scores(file)
 

@@ -111,10 +111,10 @@ def annotate(
 ) -> None:
     """Turn parallel text into M2 with typed edits."""
     from gec_study.corpora.corpus import Sentence
+    from gec_study.corpora.formats.m2 import format_m2
     from gec_study.corpora.lines import write_text
-    from gec_study.corpora.m2 import format_m2
     from gec_study.scoring import gold_edits, metrics
-    from gec_study.scoring.annotate import annotator_identity
+    from gec_study.scoring.annotation.annotate import annotator_identity
     from gec_study.scoring.inputs import open_set
 
     dataset = open_set(str(source), references or [], unit, language, tokenize)

@@ -10,10 +10,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import get_args
 
-from gec_study.corpora.catalogue import NAMED_SETS, Metric, Role, named_origin, named_set
 from gec_study.corpora.corpus import Corpus, Unit
-from gec_study.corpora.formats import CORPUS_SUFFIXES, Reading
+from gec_study.corpora.formats.reader import CORPUS_SUFFIXES, Reading
 from gec_study.corpora.lines import PathLike, content_suffix
+from gec_study.corpora.named.catalogue import NAMED_SETS, Metric, Role, named_origin, named_set
 from gec_study.corpora.origins import Files, Joined, Origin, Practice, Selection, Take, parts_of
 from gec_study.errors import GecStudyError
 

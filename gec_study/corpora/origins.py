@@ -9,7 +9,7 @@ from random import Random
 from typing import Literal, Protocol
 
 from gec_study.corpora.corpus import Sentence
-from gec_study.corpora.formats import (
+from gec_study.corpora.formats.reader import (
     Format,
     Reading,
     format_of,
@@ -17,8 +17,8 @@ from gec_study.corpora.formats import (
     read_rows,
     stream_sources,
 )
-from gec_study.corpora.practice import practice_sentences
-from gec_study.corpora.raw_text import files_under
+from gec_study.corpora.named.practice import practice_sentences
+from gec_study.corpora.seed_text.raw_text import files_under
 from gec_study.errors import GecStudyError
 
 Take = Literal["sample", "held-out", "rest"]

@@ -13,8 +13,8 @@ from gec_study.correcting.cutting import Cutter, Token
 from gec_study.correcting.marks import prefers_curly
 from gec_study.correcting.splicing import Splicer
 from gec_study.errors import GecStudyError, GecStudyWarning
-from gec_study.scoring.annotate import annotator_identity, ask_errant
-from gec_study.scoring.plain_annotator import plain_edits
+from gec_study.scoring.annotation.annotate import annotator_identity, ask_errant
+from gec_study.scoring.annotation.plain_annotator import plain_edits
 
 if TYPE_CHECKING:
     from gec_study.decoding.rewriter import Rewriter

@@ -8,7 +8,7 @@ from gec_study.corpora.corpus import Edit, Sentence
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
 from gec_study.scoring import gold_edits
-from gec_study.scoring.annotate import annotator_identity
+from gec_study.scoring.annotation.annotate import annotator_identity
 from gec_study.scoring.gold_edits import Annotations
 from gec_study.scoring.metric import FScore, Measurement, check_choice
 from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence

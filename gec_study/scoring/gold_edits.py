@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gec_study.corpora.corpus import Edit, Sentence
-from gec_study.scoring.annotate import annotate, ask_errant
+from gec_study.scoring.annotation.annotate import annotate, ask_errant
 
 Annotations = dict[int, tuple[Edit, ...]]
 _ERRANT_TYPE = re.compile(r"[MRU](:[A-Z]+)+|UNK")

@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gec_study.corpora.catalogue import NAMED_SETS
 from gec_study.corpora.corpus import Sentence
 from gec_study.corpora.dataset import Dataset
+from gec_study.corpora.formats.m2 import read_m2
 from gec_study.corpora.lines import content_suffix, read_hypotheses, stream_lines
-from gec_study.corpora.m2 import read_m2
+from gec_study.corpora.named.catalogue import NAMED_SETS
 from gec_study.errors import GecStudyError
 from gec_study.scoring.fit import is_chinese
 from gec_study.scoring.retokenize import tokenize_like

@@ -7,11 +7,11 @@ from typing import Any, cast
 from gec_study.corpora.corpus import Corpus, Sentence
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
-from gec_study.scoring.annotate import spaced
+from gec_study.scoring.annotation.annotate import spaced
 from gec_study.scoring.edit_metrics import Errant, Plain
 from gec_study.scoring.fit import check_fit
 from gec_study.scoring.gleu import Gleu
-from gec_study.scoring.maxmatch import MaxMatch
+from gec_study.scoring.maxmatch.metric import MaxMatch
 from gec_study.scoring.metric import Metric, first_texts
 from gec_study.scoring.scores import Scores
 

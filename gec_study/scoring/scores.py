@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, fields
 from typing import Any, Literal, NamedTuple, get_args
 
 from gec_study.corpora.corpus import Edit, Sentence
-from gec_study.corpora.m2 import format_m2
+from gec_study.corpora.formats.m2 import format_m2
 from gec_study.errors import GecStudyError
 
 Level = Literal["operation", "main", "full"]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import write_lines
 from gec_study.corpora.pairs import training_pairs
-from gec_study.scoring.annotate import annotate, annotator_identity
+from gec_study.scoring.annotation.annotate import annotate, annotator_identity
 from gec_study.steps.back_translate import BackTranslate
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.steps.train import CHECKPOINT, Train

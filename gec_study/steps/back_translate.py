@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import stream_lines, write_lines
 from gec_study.errors import GecStudyWarning
-from gec_study.scoring.annotate import annotate
+from gec_study.scoring.annotation.annotate import annotate
 from gec_study.steps.prepare import AnyVocabulary, GeneratedPairs
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.steps.train import CHECKPOINT, Train
@@ -43,7 +43,7 @@ class SeedCorpus(Step):
         return f"sample {self.sentences:,} seed sentences of {self.data.name}"
 
     def build(self, work: Work) -> Facts:
-        from gec_study.corpora.seed import prepare_seed
+        from gec_study.corpora.seed_text.seed import prepare_seed
 
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", GecStudyWarning)

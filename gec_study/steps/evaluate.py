@@ -113,7 +113,7 @@ class Submission(Step):
         return f"zip {self.output.data.name} for its scoring server"
 
     def build(self, work: Work) -> Facts:
-        from gec_study.corpora.submission import write_submission
+        from gec_study.corpora.named.submission import write_submission
 
         write_submission(read_lines(work.path(self.output) / HYPOTHESES), work.folder / SUBMISSION)
         return {}

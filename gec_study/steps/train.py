@@ -15,7 +15,7 @@ from gec_study.training.objectives import CrossEntropy, Objective
 from gec_study.training.recipe import Recipe
 
 if TYPE_CHECKING:
-    from gec_study.training.team import Team
+    from gec_study.training.process_group import Team
 
 CHECKPOINT = "checkpoint"
 PLAIN = CrossEntropy()
@@ -106,7 +106,7 @@ class Train(Step):
         return Encode(self.dev, self.vocabulary, keep_unchanged=True)
 
     def build(self, work: Work) -> Facts:
-        from gec_study.training.team import work_together
+        from gec_study.training.process_group import work_together
 
         lead, follow = (
             partial(self._train, work),

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gec_study.corpora.server_scores import ServerScores
+from gec_study.corpora.named.server_scores import ServerScores
 from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.scoring.scores import Counts, Scores

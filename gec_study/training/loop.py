@@ -21,9 +21,9 @@ from gec_study.training.losses import autoregressive_loss
 from gec_study.training.objectives import Objective
 from gec_study.training.optimizers import make_optimizer
 from gec_study.training.passes import Passes, too_little_memory
+from gec_study.training.process_group import Team
 from gec_study.training.recipe import Recipe
 from gec_study.training.resume import TrainingState
-from gec_study.training.team import Team
 from gec_study.training.token_pairs import TokenPairs
 
 POINTS_ON_A_CURVE = 200

@@ -11,7 +11,7 @@ import torch
 
 from gec_study.errors import GecStudyError
 from gec_study.training.batching import Batch, Batches
-from gec_study.training.team import Team
+from gec_study.training.process_group import Team
 
 Result = TypeVar("Result")
 

@@ -12,8 +12,8 @@ import pytest
 from typer.testing import CliRunner
 
 from gec_study.cli.data import app
-from gec_study.corpora.catalogue import NAMED_SETS
 from gec_study.corpora.dataset import Dataset
+from gec_study.corpora.named.catalogue import NAMED_SETS
 from gec_study.errors import GecStudyError, GecStudyWarning
 
 M2 = b"S He go .\nA 1 2|||R:VERB:SVA|||goes|||REQUIRED|||-NONE-|||0\n\nS It is fine .\n"

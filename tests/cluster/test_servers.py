@@ -202,7 +202,7 @@ def test_a_name_that_another_home_has_on_the_servers_is_refused(
 
 def test_a_server_that_hangs_does_not_hold_up_a_stop(mlflow_server, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server.address)
-    monkeypatch.setattr("gec_study.engine.courier.HURRIED_WAIT", 1)
+    monkeypatch.setattr("gec_study.tracking.write_queue.HURRIED_WAIT", 1)
     said = []
     mlflow_server.signal(signal.SIGSTOP)
     try:

@@ -120,7 +120,7 @@ def test_the_practice_corpus_is_consistent_and_keeps_its_parts_apart():
 
 def test_errant_finds_the_practice_corpus_own_edits():
     pytest.importorskip("en_core_web_sm")
-    from gec_study.scoring.annotate import annotate
+    from gec_study.scoring.annotation.annotate import annotate
 
     dev = Dataset("practice-dev").load()
     found = annotate(dev.sources, [one.references[0] for one in dev.sentences], "errant")
@@ -129,7 +129,8 @@ def test_errant_finds_the_practice_corpus_own_edits():
 
 def test_another_process_agrees_and_imports_nothing_heavy(tmp_path):
     script = (
-        "import sys; from gec_study.corpora import download, seed, stats, submission;"
+        "import sys; from gec_study.corpora.named import download, submission;"
+        "from gec_study.corpora import stats; from gec_study.corpora.seed_text import seed;"
         "data = seed.Dataset('practice-seed'); seed.prepare_seed(data, sys.argv[1]);"
         "print(data.identity(), {'spacy', 'torch', 'pooch', 'pandas'} & set(sys.modules))"
     )

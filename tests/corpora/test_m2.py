@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gec_study.corpora.corpus import Corpus, Edit, Sentence
-from gec_study.corpora.m2 import format_m2, read_m2
+from gec_study.corpora.formats.m2 import format_m2, read_m2
 from gec_study.corpora.pairs import training_pairs
 from gec_study.errors import GecStudyError, GecStudyWarning
 

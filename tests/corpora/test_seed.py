@@ -7,7 +7,7 @@ import pytest
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import read_lines
-from gec_study.corpora.seed import prepare_seed
+from gec_study.corpora.seed_text.seed import prepare_seed
 from gec_study.errors import GecStudyError, GecStudyWarning
 
 ARTICLE = "Dr. Lee doesn’t drink tea. She met J. Smith in the U.S. last year! “It is hot,” he said."

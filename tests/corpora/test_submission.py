@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 
-from gec_study.corpora.submission import read_server_scores, write_submission
+from gec_study.corpora.named.submission import read_server_scores, write_submission
 from gec_study.errors import GecStudyError
 
 KEYED = "tp_ds:40\nfp_ds:1\nfn_ds:2\ntp_cs:30\nfp_cs:8\nfn_cs:22\np_cs:78.95\nf0.5_cs:73.53\n"

@@ -15,7 +15,7 @@ from gec_study.decoding.noise import Noise
 from gec_study.decoding.rewriter import Rewriter
 from gec_study.models.sentences import Sentences
 from gec_study.models.subwords import END, MASK, PAD, START
-from gec_study.scoring.annotate import annotate
+from gec_study.scoring.annotation.annotate import annotate
 from gec_study.steps.store import Store
 
 LINES = Dataset("practice-dev").load().sources[:24]

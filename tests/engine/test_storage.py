@@ -71,7 +71,7 @@ def test_a_study_is_not_continued_without_its_trials(tmp_path, monkeypatch):
 
 def test_what_optuna_refused_is_written_later_and_once(tmp_path, monkeypatch):
     monkeypatch.setenv(OPTUNA, f"sqlite:///{tmp_path}/busy.db?timeout=0")
-    monkeypatch.setattr("gec_study.engine.stored_trials.RETRY_AFTER", 0)
+    monkeypatch.setattr("gec_study.search.stored_trials.RETRY_AFTER", 0)
     search = Search(SEARCH, Home.at(tmp_path))
     search.ask()
     with closing(sqlite3.connect(tmp_path / "busy.db")) as rival:

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from gec_study.errors import GecStudyError, GecStudyWarning
-from gec_study.scoring.annotate import annotate
-from gec_study.scoring.cache import Cache
+from gec_study.scoring.annotation.annotate import annotate
+from gec_study.scoring.annotation.cache import Cache
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,7 @@ def test_a_bad_limit_is_named(monkeypatch):
 
 def test_processes_that_write_at_once_lose_nothing():
     script = (
-        "import sys; from gec_study.scoring.cache import Cache\n"
+        "import sys; from gec_study.scoring.annotation.cache import Cache\n"
         "for n in range(40): Cache('').write({(sys.argv[1], n): n, 'shared': 0})"
     )
     writers = [subprocess.Popen([sys.executable, "-Werror", "-c", script, who]) for who in "abcd"]
@@ -56,7 +56,7 @@ def test_a_pair_seen_before_needs_no_spacy():
     (edits,) = annotate(["He walk home ."], ["He walks home ."])
     script = (
         "import sys; sys.modules['spacy'] = None\n"
-        "from gec_study.scoring.annotate import annotate\n"
+        "from gec_study.scoring.annotation.annotate import annotate\n"
         "print(annotate(['He walk home .'], ['He walks home .'])[0])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == f"{edits}\n"

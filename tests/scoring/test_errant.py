@@ -7,9 +7,9 @@ from importlib import import_module
 import pytest
 
 from gec_study.corpora.dataset import Dataset
-from gec_study.corpora.m2 import format_m2, read_m2
+from gec_study.corpora.formats.m2 import format_m2, read_m2
 from gec_study.scoring import gold_edits
-from gec_study.scoring.annotate import annotate
+from gec_study.scoring.annotation.annotate import annotate
 from gec_study.scoring.metrics import score
 
 SOURCES = [
@@ -55,7 +55,7 @@ NUCLE = [
 
 @pytest.fixture
 def official(monkeypatch, capsys):
-    from gec_study.scoring.errant_annotator import _errant
+    from gec_study.scoring.annotation.errant_annotator import _errant
 
     loaded = _errant()
     monkeypatch.setattr("errant.load", lambda language: loaded)

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from gec_study.corpora.corpus import Edit
 from gec_study.errors import GecStudyWarning
-from gec_study.scoring import maxmatch
-from gec_study.scoring.arc_search import ArcSearch
-from gec_study.scoring.lattice import Lattice
+from gec_study.scoring.maxmatch import metric as maxmatch
+from gec_study.scoring.maxmatch.arc_search import ArcSearch
+from gec_study.scoring.maxmatch.lattice import Lattice
+from gec_study.scoring.maxmatch.step_search import StepSearch
 from gec_study.scoring.metrics import score
-from gec_study.scoring.step_search import StepSearch
 
 tokens = st.lists(st.sampled_from("abc"), max_size=5)
 

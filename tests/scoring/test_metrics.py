@@ -7,7 +7,7 @@ from importlib import metadata
 import pytest
 
 from gec_study.corpora.dataset import Dataset
-from gec_study.corpora.m2 import read_m2
+from gec_study.corpora.formats.m2 import read_m2
 from gec_study.errors import GecStudyError, GecStudyWarning
 from gec_study.scoring.metrics import METRICS, require, score, scorer_identity
 from gec_study.scoring.retokenize import tokenize_like

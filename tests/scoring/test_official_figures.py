@@ -8,7 +8,7 @@ import pytest
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import read_lines
-from gec_study.scoring.maxmatch import MaxMatch
+from gec_study.scoring.maxmatch.metric import MaxMatch
 from gec_study.scoring.metrics import score
 from gec_study.scoring.retokenize import tokenize_like
 from gec_study.scoring.significance import compare

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gec_study.corpora.edits import apply_edits
-from gec_study.scoring.annotate import annotate
+from gec_study.scoring.annotation.annotate import annotate
 from gec_study.scoring.metrics import score
 
 lines = st.lists(st.sampled_from(["a", "A", "be", "sea", ","]), max_size=9).map(" ".join)

@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 
 from gec_study import CNN, Dataset, Decode, GecStudyError, JointARNAR, NoiseFor, SeedCorpus
 from gec_study.models.subwords import Subwords
-from gec_study.scoring.annotate import annotate
+from gec_study.scoring.annotation.annotate import annotate
 from gec_study.steps.analyse import PseudoEdits
 from gec_study.steps.prepare import Encode
 from gec_study.steps.step import upstream_first

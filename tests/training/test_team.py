@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from gec_study import GecStudyError, JointARNAR
 from gec_study.steps.store import Store
 from gec_study.training.curves import read_points
-from gec_study.training.team import work_together
+from gec_study.training.process_group import work_together
 
 
 def losses(store, model):

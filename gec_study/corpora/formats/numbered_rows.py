@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from gec_study.corpora.columns import Row
+from gec_study.corpora.formats.columns import Row
 from gec_study.corpora.lines import stream_lines
 from gec_study.errors import GecStudyError, GecStudyWarning
 

@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from gec_study.corpora.checks import refuse_unsegmented
-from gec_study.corpora.raw_text import paragraphs
+from gec_study.corpora.formats.checks import refuse_unsegmented
+from gec_study.corpora.seed_text.raw_text import paragraphs
 from gec_study.corpora.tokens import plain_punctuation
 
 _BOUNDARY = re.compile(r"""[.!?]["')]*(?= ["(]?(\w))""")

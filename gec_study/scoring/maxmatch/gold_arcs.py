@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from gec_study.corpora.corpus import Edit
-from gec_study.scoring.lattice import Arc, Graph
+from gec_study.scoring.maxmatch.lattice import Arc, Graph
 
 
 def reward_gold(graph: Graph, gold: Sequence[Edit]) -> tuple[set[Arc], dict[Arc, int]]:

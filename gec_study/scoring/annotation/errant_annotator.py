@@ -8,7 +8,7 @@ import errant
 import spacy
 from spacy.tokens import Doc
 
-from gec_study.scoring.cache import Cache
+from gec_study.scoring.annotation.cache import Cache
 
 Span = tuple[int, int, int, int]
 

@@ -6,8 +6,8 @@ from typing import Any
 from gec_study.corpora.corpus import Edit
 from gec_study.corpora.lines import MAX_TOKENS
 from gec_study.errors import GecStudyError
-from gec_study.scoring import plain_annotator
-from gec_study.scoring.cache import Cache
+from gec_study.scoring.annotation import plain_annotator
+from gec_study.scoring.annotation.cache import Cache
 
 ANNOTATORS = ("errant", "plain")
 _BATCH = 1000
@@ -73,7 +73,7 @@ def ask_errant(function: str, jobs: Sequence[Any]) -> dict[Any, tuple[Edit, ...]
     answers = cache.read(distinct)
     missing = [job for job in distinct if job not in answers]
     for first in range(0, len(missing), _BATCH):
-        from gec_study.scoring import errant_annotator
+        from gec_study.scoring.annotation import errant_annotator
 
         batch = missing[first : first + _BATCH]
         rows = getattr(errant_annotator, function)(batch, Cache(f"parse 1 {identity}"))

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from gec_study.corpora import releases
 from gec_study.corpora.corpus import Unit
-from gec_study.corpora.formats import Format, Reading
+from gec_study.corpora.formats.reader import Format, Reading
+from gec_study.corpora.named import releases
+from gec_study.corpora.named.releases import Release
 from gec_study.corpora.origins import Files, Joined, Origin, Practice
-from gec_study.corpora.releases import Release
 from gec_study.errors import GecStudyError
 
 Metric = Literal["errant", "plain", "m2", "gleu"]

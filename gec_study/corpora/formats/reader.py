@@ -7,17 +7,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from gec_study.corpora.checks import check_tokens
-from gec_study.corpora.cleaning import candidates
-from gec_study.corpora.columns import Row
 from gec_study.corpora.corpus import Sentence, Unit
-from gec_study.corpora.json_lines import read_json_lines
+from gec_study.corpora.formats.checks import check_tokens
+from gec_study.corpora.formats.columns import Row
+from gec_study.corpora.formats.json_lines import read_json_lines
+from gec_study.corpora.formats.m2 import read_m2, stream_m2_sources
+from gec_study.corpora.formats.numbered_rows import read_mucgec, read_nlpcc
+from gec_study.corpora.formats.parallel import read_parallel
+from gec_study.corpora.formats.tables import read_table
 from gec_study.corpora.lines import content_suffix, normalise, stream_lines
-from gec_study.corpora.m2 import read_m2, stream_m2_sources
-from gec_study.corpora.numbered_rows import read_mucgec, read_nlpcc
-from gec_study.corpora.parallel import read_parallel
-from gec_study.corpora.raw_text import files_under
-from gec_study.corpora.tables import read_table
+from gec_study.corpora.seed_text.cleaning import candidates
+from gec_study.corpora.seed_text.raw_text import files_under
 from gec_study.corpora.tokens import tokenize
 from gec_study.errors import GecStudyError
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from gec_study.corpora.columns import Row, checked_row, find_columns
+from gec_study.corpora.formats.columns import Row, checked_row, find_columns
 from gec_study.corpora.lines import stream_lines
 from gec_study.errors import GecStudyError
 

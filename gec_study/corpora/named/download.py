@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from gec_study.corpora.catalogue import NAMED_SETS, data_folder
-from gec_study.corpora.releases import Download, Release
+from gec_study.corpora.named.catalogue import NAMED_SETS, data_folder
+from gec_study.corpora.named.releases import Download, Release
 from gec_study.errors import GecStudyError
 
 _TIMEOUT_SECONDS = 60

@@ -4,7 +4,7 @@ from functools import cache
 from random import Random
 
 from gec_study.corpora.corpus import Edit, Sentence
-from gec_study.corpora.practice_grammar import Slot, draw_sentence
+from gec_study.corpora.named.practice_grammar import Slot, draw_sentence
 
 _SEED = 2019
 _SIZES = {"dev": 200, "test": 200, "train": 4000, "seed": 2000}

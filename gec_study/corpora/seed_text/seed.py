@@ -15,12 +15,12 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gec_study.corpora.cleaning import Candidate, candidates
 from gec_study.corpora.corpus import Unit
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import MAX_TOKENS, PathLike, write_lines
 from gec_study.corpora.origins import Files, parts_of
-from gec_study.corpora.raw_text import files_under
+from gec_study.corpora.seed_text.cleaning import Candidate, candidates
+from gec_study.corpora.seed_text.raw_text import files_under
 from gec_study.corpora.tokens import tokenize
 from gec_study.errors import GecStudyError, GecStudyWarning
 

@@ -9,8 +9,8 @@ import math
 from collections.abc import Sequence
 
 from gec_study.corpora.corpus import Edit
-from gec_study.scoring.gold_arcs import reward_gold
-from gec_study.scoring.lattice import Arc, Graph
+from gec_study.scoring.maxmatch.gold_arcs import reward_gold
+from gec_study.scoring.maxmatch.lattice import Arc, Graph
 
 _PENALTY = 0.001
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from gec_study.corpora.corpus import Edit
-from gec_study.scoring.gold_arcs import reward_gold
-from gec_study.scoring.lattice import Arc, Graph
+from gec_study.scoring.maxmatch.gold_arcs import reward_gold
+from gec_study.scoring.maxmatch.lattice import Arc, Graph
 
 _EDIT, _STEP, _GOLD, _NEVER = 1, 1 << 16, -(1 << 32), 1 << 60
 

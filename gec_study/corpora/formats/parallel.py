@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from gec_study.corpora.checks import mostly_alike
-from gec_study.corpora.columns import Row
+from gec_study.corpora.formats.checks import mostly_alike
+from gec_study.corpora.formats.columns import Row
 from gec_study.corpora.lines import read_lines
 from gec_study.errors import GecStudyError, GecStudyWarning
 

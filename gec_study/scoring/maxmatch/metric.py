@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from gec_study.corpora.corpus import Edit, Sentence
 from gec_study.errors import GecStudyError, GecStudyWarning
-from gec_study.scoring import gold_edits, plain_annotator
-from gec_study.scoring.arc_search import ArcSearch
+from gec_study.scoring import gold_edits
+from gec_study.scoring.annotation import plain_annotator
 from gec_study.scoring.gold_edits import Annotations
-from gec_study.scoring.lattice import Arc, Graph, Lattice
+from gec_study.scoring.maxmatch.arc_search import ArcSearch
+from gec_study.scoring.maxmatch.lattice import Arc, Graph, Lattice
+from gec_study.scoring.maxmatch.step_search import StepSearch
 from gec_study.scoring.metric import FScore, Measurement, first_texts
 from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence, Verdict
-from gec_study.scoring.step_search import StepSearch
 
 # The arcs that one output may have listed, for ties to fall as in m2scorer.
 ARCS_PER_FILE = 500_000

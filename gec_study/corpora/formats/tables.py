@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from gec_study.corpora.checks import mostly_alike
-from gec_study.corpora.columns import (
+from gec_study.corpora.formats.checks import mostly_alike
+from gec_study.corpora.formats.columns import (
     NAMING,
     Columns,
     Row,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gec_study.corpora.corpus import Edit
-from gec_study.scoring.alignment import cheapest_steps, equal_tokens
+from gec_study.scoring.annotation.alignment import cheapest_steps, equal_tokens
 
 VERSION = "plain-1"
 FARTHEST_MOVE = 6

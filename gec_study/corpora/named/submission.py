@@ -3,9 +3,9 @@
 import zipfile
 from collections.abc import Sequence
 
-from gec_study.corpora.checks import mostly_alike, warn_if_untokenised
+from gec_study.corpora.formats.checks import mostly_alike, warn_if_untokenised
 from gec_study.corpora.lines import PathLike, replacing
-from gec_study.corpora.server_scores import ServerScores, read_server_scores
+from gec_study.corpora.named.server_scores import ServerScores, read_server_scores
 from gec_study.errors import GecStudyError
 
 __all__ = [

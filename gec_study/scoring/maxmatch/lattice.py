@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gec_study.scoring.alignment import cheapest_steps, equal_tokens
+from gec_study.scoring.annotation.alignment import cheapest_steps, equal_tokens
 
 # Two nodes, by number. It stands for the edit that turns the source tokens between them into the
 # hypothesis tokens between them.

@@ -1,0 +1,1 @@
+"""The sets that have a name: where they come from, and how they are fetched."""

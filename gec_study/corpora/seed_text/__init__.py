@@ -1,0 +1,1 @@
+"""From raw text to the clean sentences that pseudo data is made of."""

@@ -1,0 +1,1 @@
+"""Finds and types the edits between a sentence and its correction."""

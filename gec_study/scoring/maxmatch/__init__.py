@@ -1,0 +1,1 @@
+"""MaxMatch, with the ties of the official scorer."""
