@@ -4,7 +4,7 @@ PYTHON ?= python3
 CLUSTER ?= clusters/lab.yaml
 STUDY ?= studies/back_translation.py
 
-.PHONY: setup demo test test-cluster lint bench submit gpu-check
+.PHONY: setup demo test test-slow test-cluster lint bench submit gpu-check
 
 setup: .venv/.installed
 
@@ -12,7 +12,10 @@ demo: setup
 	$(BIN)/gec-study demo
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not cluster'
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not cluster and not slow'
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 # Needs root, openssh-server, rsync, iproute2 and PostgreSQL.
 test-cluster: setup
