@@ -12,11 +12,11 @@ from gec_study.cli.printing import print_table, say
 from gec_study.corpora.lines import write_text
 from gec_study.home.filesystem import explaining_full_disk
 from gec_study.home.home import Home
-from gec_study.reports.analyses.overview import main_results, trials
+from gec_study.reports.analyses.scores.overview import main_results, trials
 from gec_study.reports.contents import Section, make_sections
 from gec_study.reports.exhibits import Plot, Table
-from gec_study.reports.formats import as_csv
-from gec_study.reports.page import render_page
+from gec_study.reports.output.formats import as_csv
+from gec_study.reports.output.page import render_page
 from gec_study.reports.verdict import best_trial, cautions, verdict
 from gec_study.study.keys import to_key
 from gec_study.study.results import StudyResults

@@ -14,7 +14,7 @@ from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.reports.contents import make_section
 from gec_study.reports.exhibits import Analysis, Table
-from gec_study.reports.files import paper_files, write_files
+from gec_study.reports.output.files import paper_files, write_files
 from gec_study.reports.verdict import cautions
 from gec_study.study.keys import to_key
 from gec_study.tracking.reader import read_study

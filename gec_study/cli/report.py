@@ -48,10 +48,10 @@ def _write(name: str, home: "Home", out: Path | None) -> None:
     from gec_study.cli.printing import say
     from gec_study.corpora.lines import write_text
     from gec_study.reports.contents import make_sections
-    from gec_study.reports.files import paper_files, write_files
-    from gec_study.reports.formats import frame_as_csv
     from gec_study.reports.frame import tidy
-    from gec_study.reports.page import render_page
+    from gec_study.reports.output.files import paper_files, write_files
+    from gec_study.reports.output.formats import frame_as_csv
+    from gec_study.reports.output.page import render_page
     from gec_study.reports.verdict import cautions, verdict
     from gec_study.tracking.reader import read_study
 

@@ -4,17 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gec_study.errors import GecStudyError
-from gec_study.reports.analyses import (
-    corrections,
-    differences,
-    models,
-    overview,
-    per_type,
-    precision_recall,
-    pseudo_data,
-    search,
-    sweeps,
-)
+from gec_study.reports.analyses.edits import corrections, per_type
+from gec_study.reports.analyses.scores import differences, overview, precision_recall
+from gec_study.reports.analyses.training import models, pseudo_data
+from gec_study.reports.analyses.tuning import search, sweeps
 from gec_study.reports.exhibits import Analysis, Exhibit, Table
 from gec_study.reports.style import house_style
 from gec_study.study.results import StudyResults

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from gec_study.reports.page import render_page
+from gec_study.reports.output.page import render_page
 from gec_study.reports.sentences import differences, edited_pair
 
 QUIET = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync"

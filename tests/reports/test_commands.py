@@ -14,7 +14,7 @@ from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.reports.analyses import differences, overview
 from gec_study.reports.contents import make_section
-from gec_study.reports.files import write_files
+from gec_study.reports.output.files import write_files
 from gec_study.reports.verdict import verdict
 from gec_study.study.results import Axis
 from gec_study.tracking.lookup import Finder

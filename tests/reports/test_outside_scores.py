@@ -9,7 +9,7 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import write_lines
 from gec_study.errors import GecStudyError
 from gec_study.reports.analyses import differences, overview, per_type
-from gec_study.reports.formats import as_csv
+from gec_study.reports.output.formats import as_csv
 from gec_study.scoring.metrics import score
 from gec_study.scoring.scores import Counts
 from gec_study.tracking.reader import read_study

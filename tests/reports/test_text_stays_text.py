@@ -4,9 +4,9 @@ import re
 
 from gec_study.cli.printing import print_table
 from gec_study.reports.exhibits import Number, Plot, Table
-from gec_study.reports.formats import as_csv, as_latex, as_markdown, frame_as_csv
 from gec_study.reports.frame import tidy
-from gec_study.reports.page import render_page
+from gec_study.reports.output.formats import as_csv, as_latex, as_markdown, frame_as_csv
+from gec_study.reports.output.page import render_page
 
 TEXT = "=a_b 5% $x$ <script> [y] \\z & 'q' |"
 TABLE = Table("t", TEXT, [{"@name": TEXT, ("-set", "F0.5"): Number(-1.5, 0.25)}], [TEXT])

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from gec_study.reports import style
-from gec_study.reports.analyses.per_type import column_name
+from gec_study.reports.analyses.edits.per_type import column_name
 from gec_study.reports.exhibits import Plot
 from gec_study.reports.selection import comparable, compared, finished_trials, with_imported
 from gec_study.reports.text import set_label

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gec_study.reports import style
-from gec_study.reports.analyses.overview import add_scores, setting
+from gec_study.reports.analyses.scores.overview import add_scores, setting
 from gec_study.reports.exhibits import Exhibit, Plot, Row, Table, points
 from gec_study.reports.selection import comparable, finished_trials
 from gec_study.reports.text import score_label

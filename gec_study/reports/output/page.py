@@ -19,7 +19,7 @@ MOST_SENTENCES = 5000
 
 def render_page(study: StudyResults, verdict: str, sections: list[Section]) -> str:
     templates = Environment(
-        loader=PackageLoader("gec_study.reports"),
+        loader=PackageLoader("gec_study.reports.output"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

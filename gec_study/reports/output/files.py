@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gec_study.corpora.lines import replacing
 from gec_study.reports.exhibits import Exhibit, Plot
-from gec_study.reports.formats import FORMATS
+from gec_study.reports.output.formats import FORMATS
 
 WRITTEN = ".written"
 

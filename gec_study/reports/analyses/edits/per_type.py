@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 
 from gec_study.reports import style
-from gec_study.reports.analyses.overview import SEEDS_NOTE
+from gec_study.reports.analyses.scores.overview import SEEDS_NOTE
 from gec_study.reports.exhibits import NOTHING, Number, Plot, Row, Table
 from gec_study.reports.selection import (
     comparable,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 
 from gec_study.reports import contrast, style
-from gec_study.reports.analyses.per_type import column_name, type_label
+from gec_study.reports.analyses.edits.per_type import column_name, type_label
 from gec_study.reports.exhibits import Exhibit, Number, Plot, Row, Table
 from gec_study.reports.selection import compared, gold_edits, leader, shown_types
 from gec_study.reports.sentences import edited_pair

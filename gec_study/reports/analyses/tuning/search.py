@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.tri import Triangulation
 
 from gec_study.reports import style
-from gec_study.reports.analyses.sweeps import draw_baselines
+from gec_study.reports.analyses.tuning.sweeps import draw_baselines
 from gec_study.reports.exhibits import Plot
 from gec_study.reports.selection import finished_trials
 from gec_study.reports.text import counted, score_label

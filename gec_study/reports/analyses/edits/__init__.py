@@ -1,0 +1,1 @@
+"""Scores and examples by error type and by edit."""

@@ -1,0 +1,1 @@
+"""Whole-set scores: the main tables, differences, precision and recall."""
