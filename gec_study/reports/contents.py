@@ -9,7 +9,7 @@ from gec_study.reports.analyses.scores import differences, overview, precision_r
 from gec_study.reports.analyses.training import models, pseudo_data
 from gec_study.reports.analyses.tuning import search, sweeps
 from gec_study.reports.exhibits import Analysis, Exhibit, Table
-from gec_study.reports.style import house_style
+from gec_study.reports.style import figure_style
 from gec_study.study.results import StudyResults
 
 SECTIONS: dict[str, list[Analysis]] = {
@@ -41,7 +41,7 @@ def make_section(title: str, analyses: Iterable[Analysis], study: StudyResults) 
     section = Section(title)
     for analysis in analyses:
         try:
-            with house_style():
+            with figure_style():
                 made = list(analysis(study))
         except GecStudyError as error:
             section.gaps.append(f"Left out: {analysis.__name__.replace('_', ' ')}. {error}")

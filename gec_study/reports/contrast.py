@@ -50,7 +50,7 @@ def with_holm(family: Sequence[Comparison]) -> list[Comparison]:
     return [replace(c, p_value=min(1.0, raised[ascending.index(c.p_value)])) for c in family]
 
 
-def is_clear(comparison: Comparison) -> bool:
+def is_significant(comparison: Comparison) -> bool:
     low, high = comparison.interval
     return comparison.p_value < 1 - CONFIDENCE and not low <= 0 <= high
 
@@ -62,7 +62,7 @@ def cells(comparison: Comparison) -> Row:
         ("95% interval", "from"): low,
         ("95% interval", "to"): high,
         "p": PValue(comparison.p_value),
-        "told apart": "yes" if is_clear(comparison) else "no",
+        "told apart": "yes" if is_significant(comparison) else "no",
     }
 
 

@@ -93,12 +93,12 @@ class Plot:
     _images: dict[str, bytes] = field(default_factory=dict, repr=False)
 
     def image(self, suffix: str) -> bytes:
-        from gec_study.reports.style import house_style
+        from gec_study.reports.style import figure_style
 
         if suffix not in self._images:
             file = BytesIO()
             undated = {"CreationDate": None} if suffix == "pdf" else None
-            with house_style():
+            with figure_style():
                 self.figure.savefig(file, format=suffix, metadata=undated)
             self._images[suffix] = file.getvalue()
             # The layout is settled now, and working it out again would cost half the next format.

@@ -29,7 +29,7 @@ def finished_trials(study: StudyResults) -> tuple[list[System], list[str]]:
     return kept, notes
 
 
-def leader(study: StudyResults) -> System | None:
+def best_system(study: StudyResults) -> System | None:
     """The search's winner; until it has one, or in a comparison, the best on dev."""
     if (winner := study.named(study.winner)) and winner.on(DEV):
         return winner
@@ -39,9 +39,9 @@ def leader(study: StudyResults) -> System | None:
     return max(candidates, key=lambda system: system.mean(DEV), default=None)
 
 
-def duel(study: StudyResults) -> list[System]:
-    """The leader after its own baseline, as far as they have scores."""
-    if (best := leader(study)) is None:
+def baseline_and_best(study: StudyResults) -> list[System]:
+    """The best system after its own baseline, as far as they have scores."""
+    if (best := best_system(study)) is None:
         return []
     baseline = study.named(best.baseline)
     return [baseline, best] if baseline and baseline.on(DEV) else [best]
@@ -50,7 +50,7 @@ def duel(study: StudyResults) -> list[System]:
 def compared(study: StudyResults) -> list[System]:
     """The study's own systems that stand side by side, the baseline first."""
     if study.kind == "search":
-        return duel(study)
+        return baseline_and_best(study)
     return [each for each in study.having("condition") or study.having(IMPORTED) if each.results]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from gec_study.reports.contrast import sentence_scores
-from gec_study.reports.selection import comparable, compared, duel, typed_split
+from gec_study.reports.selection import baseline_and_best, comparable, compared, typed_split
 from gec_study.scoring.scores import JudgedEdit, ScoredSentence
 from gec_study.study.results import StudyResults, System
 
@@ -42,7 +42,7 @@ class Difference:
 
 def edited_pair(study: StudyResults) -> tuple[System, System, str] | None:
     """The two systems whose sentences are looked at, baseline first, and the split."""
-    pair = duel(study) or compared(study)[:2]
+    pair = baseline_and_best(study) or compared(study)[:2]
     split = typed_split(study, pair, sentences=True)
     if split is None or len(comparable(pair, split)[0]) < 2:
         return None

@@ -49,7 +49,7 @@ def _settings() -> dict[Any, Any]:
     }
 
 
-def house_style() -> AbstractContextManager[None]:
+def figure_style() -> AbstractContextManager[None]:
     """Over matplotlib's defaults, so that a personal matplotlibrc changes nothing."""
     return matplotlib.style.context(["default", _settings()])
 

@@ -2,7 +2,7 @@
 
 from gec_study.errors import GecStudyError
 from gec_study.reports import contrast
-from gec_study.reports.selection import duel, finished_trials, overall_score
+from gec_study.reports.selection import baseline_and_best, finished_trials, overall_score
 from gec_study.reports.text import counted, p_text, score_label
 from gec_study.study.entry import DEV
 from gec_study.study.results import BEA_TEST, IMPORTED, StudyResults, System
@@ -12,7 +12,7 @@ from gec_study.study.space import show
 def verdict(study: StudyResults) -> str:
     if study.kind == IMPORTED:
         return "There is no verdict: imported systems have no baseline."
-    if not (pair := duel(study)):
+    if not (pair := baseline_and_best(study)):
         unit = "trial" if study.kind == "search" else "condition to set against the baseline"
         return f"There is no verdict: no {unit} has been scored{_so_far(study)}."
     tested = bool(study.tests) and all(system.on(study.tests[0]) for system in pair)
@@ -91,7 +91,7 @@ def _against_baseline(
         return [f"{subject} scores {scores}", "the sentences' scores cannot be read for a test"]
     low, high = (100 * end for end in found.interval)
     gap = 100 * found.difference
-    if not contrast.is_clear(found):
+    if not contrast.is_significant(found):
         claim = f"cannot be told apart from {rival} at a difference of {gap:+.2f} points"
     else:
         claim = f"{'beats' if gap > 0 else 'loses to'} {rival} by {abs(gap):.2f} points"

@@ -11,7 +11,7 @@ from gec_study.reports.analyses.scores.precision_recall import precision_recall
 from gec_study.reports.analyses.tuning.sweeps import sweeps
 from gec_study.reports.contents import make_section, make_sections
 from gec_study.reports.exhibits import Plot
-from gec_study.reports.style import house_style
+from gec_study.reports.style import figure_style
 from gec_study.scoring.scores import Counts
 from gec_study.study.results import Axis
 
@@ -29,7 +29,7 @@ def faults(plot, monkeypatch):
         if text.get_visible() and text.get_text().strip():
             boxes[text] = text.get_window_extent(renderer).padded(-1)
 
-    with house_style(), monkeypatch.context() as patch:
+    with figure_style(), monkeypatch.context() as patch:
         patch.setattr(Text, "draw", noting)
         FigureCanvasAgg(plot.figure).draw()
     assert boxes

@@ -9,9 +9,9 @@ from gec_study.reports import style
 from gec_study.reports.analyses.scores.overview import SEEDS_NOTE
 from gec_study.reports.exhibits import NOTHING, Number, Plot, Row, Table
 from gec_study.reports.selection import (
+    baseline_and_best,
     comparable,
     compared,
-    duel,
     shown_types,
     type_score,
     typed_split,
@@ -35,10 +35,10 @@ def per_type_table(study: StudyResults) -> Iterator[Table]:
 
 
 def per_type_bars(study: StudyResults) -> Iterator[Plot]:
-    """The leader beside its baseline."""
-    if (split := typed_split(study, duel(study))) is None:
+    """The best system beside its baseline."""
+    if (split := typed_split(study, baseline_and_best(study))) is None:
         return
-    systems, notes = comparable(duel(study), split)
+    systems, notes = comparable(baseline_and_best(study), split)
     types, note = shown_types(systems[0], split)
     if not types:
         return

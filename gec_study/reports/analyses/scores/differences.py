@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from gec_study.reports import contrast, style
 from gec_study.reports.analyses.edits.per_type import column_name, type_label
 from gec_study.reports.exhibits import Exhibit, Number, Plot, Row, Table
-from gec_study.reports.selection import compared, gold_edits, leader, shown_types
+from gec_study.reports.selection import best_system, compared, gold_edits, shown_types
 from gec_study.reports.sentences import edited_pair
 from gec_study.reports.text import counted, score_label
 from gec_study.scoring.significance import Comparison
@@ -61,11 +61,11 @@ def by_type(study: StudyResults) -> Iterator[Exhibit]:
 
 
 def _pairs(study: StudyResults, split: str) -> list[tuple[System, System]]:
-    """Own systems meet their baselines, and imported ones the leader."""
+    """Own systems meet their baselines, and imported ones the best system."""
     own = [] if study.kind == IMPORTED else [*compared(study), *study.having("ensemble")]
     pairs = [(study.named(system.baseline), system) for system in own]
     outside = [system for system in study.having(IMPORTED) if system.on(split)]
-    first = outside[0] if study.kind == IMPORTED and outside else leader(study)
+    first = outside[0] if study.kind == IMPORTED and outside else best_system(study)
     pairs += [(first, system) for system in outside if system is not first]
     return [
         (a, b)
@@ -80,7 +80,7 @@ def _forest(found: dict[str, Comparison], label: str) -> Figure:
     plot.axvline(0, color=style.GREY, linewidth=0.7)
     entries = {}
     for row, comparison in enumerate(found.values()):
-        clear = contrast.is_clear(comparison)
+        clear = contrast.is_significant(comparison)
         ink = style.colour(0) if clear else style.GREY
         low, high = comparison.interval
         plot.hlines(row, 100 * low, 100 * high, color=ink)

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from gec_study.reports import style
 from gec_study.reports.exhibits import Exhibit, Plot, Row, Table, over_seeds
-from gec_study.reports.selection import compared, duel
+from gec_study.reports.selection import baseline_and_best, compared
 from gec_study.reports.text import set_label
 from gec_study.study.entry import DEV
 from gec_study.study.results import StudyResults
@@ -53,14 +53,14 @@ def training_curves(study: StudyResults) -> Iterator[Plot]:
 def confidence(study: StudyResults) -> Iterator[Exhibit]:
     measured = {
         system.name: seeds
-        for system in duel(study)
+        for system in baseline_and_best(study)
         if all(seeds := [study.archive.confidence(run_id) for run_id in system.runs.values()])
     }
     if not measured:
         return
     every_seed = [seed for seeds in measured.values() for seed in seeds]
     kinds = [kind for kind in every_seed[0] if all(seed[kind] for seed in every_seed)]
-    label = set_label(DEV, duel(study)[-1].basis(DEV))
+    label = set_label(DEV, baseline_and_best(study)[-1].basis(DEV))
     notes = [
         "The model reads the gold correction, and its largest probability is taken at each "
         "subword. A deletion is read at the subword after it."

@@ -103,7 +103,7 @@ def _placed(study: StudyResults, name: str, three: list[System], split: str, not
         row: Row = {"type": error_type, **{s.name: n for s, n in zip(three, scores, strict=True)}}
         row["position"] = _position([score.value for score in scores if score])
         if tests and all(error_type in test for test in tests):
-            clear = [contrast.is_clear(test[error_type]) for test in tests]
+            clear = [contrast.is_significant(test[error_type]) for test in tests]
             names = [rival.name for rival, is_so in zip(rivals, clear, strict=True) if is_so]
             row["told apart from"] = "both" if all(clear) else names[0] if names else "neither"
         rows.append(row)
