@@ -27,9 +27,10 @@ if TYPE_CHECKING:
     from gec_study.steps.back_translate import BackTranslate as BackTranslate
     from gec_study.steps.back_translate import NoiseFor as NoiseFor
     from gec_study.steps.back_translate import SeedCorpus as SeedCorpus
-    from gec_study.steps.evaluate import Decode as Decode
+    from gec_study.steps.decode import Decode as Decode
     from gec_study.steps.evaluate import Score as Score
     from gec_study.steps.prepare import Vocabulary as Vocabulary
+    from gec_study.steps.systems.system import System as System
     from gec_study.steps.train import Train as Train
     from gec_study.study import presets as presets
     from gec_study.study.space import Choice as Choice
@@ -52,8 +53,10 @@ _EXPORTS = {
     "reports.frame": ["results_frame"],
     "scoring.metrics": ["score"],
     "steps.back_translate": ["BackTranslate", "NoiseFor", "SeedCorpus"],
-    "steps.evaluate": ["Decode", "Score"],
+    "steps.decode": ["Decode"],
+    "steps.evaluate": ["Score"],
     "steps.prepare": ["Vocabulary"],
+    "steps.systems.system": ["System"],
     "steps.train": ["Train"],
     "study.presets": ["presets"],
     "study.space": ["Choice", "Float", "Int"],

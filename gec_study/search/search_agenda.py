@@ -10,10 +10,9 @@ from gec_study.home.definition import Definition
 from gec_study.search.jobs import Agenda
 from gec_study.search.optuna_study import Search
 from gec_study.search.pruning import Judge, Pruning
-from gec_study.steps.analyse import Confidence
 from gec_study.steps.store import Store
 from gec_study.study.entry import Entry
-from gec_study.study.evaluation import evaluate
+from gec_study.study.evaluation import evaluate_winner
 from gec_study.study.study import Study
 
 
@@ -100,8 +99,8 @@ class SearchAgenda(Agenda):
     def _end_search(self) -> Iterator[bool]:
         """Each yield waits until all that was added has finished or failed."""
         ranked = self._best_first([e for e in self.entries.values() if e.role == "trial"])
-        if self._study.finalists:
-            self._finalists = [self._repeat(entry) for entry in ranked[: self._study.finalists]]
+        if best := self._study.finalists_of(ranked):
+            self._finalists = [self._repeat(entry) for entry in best]
             yield True
             ranked = self._best_first(self._finalists)
         if ranked:
@@ -129,7 +128,6 @@ class SearchAgenda(Agenda):
 
     def _test(self, entry: Entry) -> None:
         for run in entry.runs.values():
-            run.steps = evaluate(run.dev, self._study.tests, self._study.pseudo_sample).steps
-            run.steps["confidence"] = Confidence(run.dev.output.members[0], run.dev.output.data)
+            run.steps = evaluate_winner(run.dev, self._study.tests, self._study.pseudo_sample).steps
         entry.state = "open"
         self._add(entry)

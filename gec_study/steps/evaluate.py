@@ -1,71 +1,16 @@
-"""Steps that put a trained corrector to the test."""
+"""Steps that score a system's output."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from gec_study.corpora.dataset import Dataset
-from gec_study.corpora.lines import read_lines, write_lines, write_text
-from gec_study.errors import GecStudyError
+from gec_study.corpora.lines import read_lines, write_text
 from gec_study.scoring.metrics import require, score, scorer_identity
-from gec_study.scoring.retokenize import rules_of
 from gec_study.scoring.scores import Scores
-from gec_study.steps.pretrained import PretrainedFiles
+from gec_study.steps.decode import HYPOTHESES, Decode
 from gec_study.steps.step import Facts, Step, Work
-from gec_study.steps.train import CHECKPOINT, Train
 
-HYPOTHESES = "hypotheses.txt"
 SCORES = "scores.json"
 SUBMISSION = "submission.zip"
-
-
-@dataclass(frozen=True)
-class Decode(Step):
-    """Corrects the sources of `data` with one model, or with several as an ensemble."""
-
-    model: Train | tuple[Train, ...]
-    data: Dataset
-    beam: int = 5
-
-    uses_gpu = True
-
-    def __post_init__(self) -> None:
-        members = self.members
-        object.__setattr__(self, "model", members[0] if len(members) == 1 else members)
-        trained = bool(members) and all(isinstance(member, Train) for member in members)
-        self._expect("model", trained, "a Train step, or a tuple of them")
-        self._expect("data", isinstance(self.data, Dataset), "a Dataset")
-        self._expect_whole("beam")
-        for member in members:
-            own, first = member.vocabulary, members[0].vocabulary
-            if own != first and not own.has_the_pieces_of(first):
-                raise GecStudyError(
-                    f"An ensemble's models must share a vocabulary, but '{member.label}' and "
-                    f"'{members[0].label}' do not. Train them with the same Vocabulary."
-                )
-        if (unit := members[0].vocabulary.unit) != self.data.unit:
-            self._expect("data", False, f"a set whose unit is {unit!r}, as the model's is")
-
-    @property
-    def members(self) -> tuple[Train, ...]:
-        return tuple(self.model) if isinstance(self.model, tuple | list) else (self.model,)
-
-    @property
-    def label(self) -> str:
-        ensemble = f" with an ensemble of {len(self.members)}" if len(self.members) > 1 else ""
-        return f"decode {self.data.name}{ensemble}"
-
-    def build(self, work: Work) -> Facts:
-        from gec_study.decoding.rewriter import Rewriter
-        from gec_study.models.devices import choose_device
-
-        checkpoints = [work.path(member) / CHECKPOINT for member in self.members]
-        rewriter = Rewriter.load(checkpoints, choose_device(work.device))
-        gold = self.data.load()
-        # A pretrained model writes ordinary text, which must be cut as the gold is.
-        pretrained = isinstance(self.members[0].vocabulary, PretrainedFiles)
-        cut = rules_of(gold) if pretrained and gold.unit == "word" else None
-        write_lines(work.folder / HYPOTHESES, rewriter.rewrite(gold.sources, self.beam, cut=cut))
-        return {"sentences": len(gold.sources)}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.overlap import shared_sentences
 from gec_study.errors import GecStudyError
 from gec_study.steps.back_translate import SeedCorpus
-from gec_study.steps.evaluate import Decode
+from gec_study.steps.decode import Decode
 from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.train import Train
 from gec_study.study.entry import Entry
@@ -49,7 +49,8 @@ def preparation(steps: list[Step]) -> list[Step]:
     """The steps that come before any model. Bad data fails here, and stops the study."""
     late: set[str] = set()
     for step in steps:
-        if step.uses_gpu or any(need.key in late for need in step.dependencies()):
+        runs_a_model = step.uses_gpu or isinstance(step, Decode)
+        if runs_a_model or any(need.key in late for need in step.dependencies()):
             late.add(step.key)
     early = [step for step in steps if step.key not in late]
     return sorted(early, key=lambda step: not isinstance(step, SeedCorpus))

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gec_study.steps.evaluate import Score
+from gec_study.steps.decode import Decode
+from gec_study.steps.evaluate import Score, Submission
 from gec_study.steps.step import Step, upstream_first
 from gec_study.study.space import Point
 
@@ -25,13 +26,26 @@ class Run:
         assert isinstance(score, Score)
         return score
 
+    @property
+    def outputs(self) -> dict[str, Decode]:
+        """Each of its outputs once, under the name of the first step that reads it."""
+        found: dict[str, tuple[str, Decode]] = {}
+        for name, step in self.steps.items():
+            if isinstance(step, Score | Submission):
+                found.setdefault(step.output.key, (name, step.output))
+        return dict(found.values())
+
     def own_and_shared(self) -> tuple[list[Step], list[Step]]:
         """Its corrector and what follows from that; and the rest, which other runs may need."""
         own: dict[str, Step] = {}
         shared = []
-        correctors = {member.key for member in self.dev.output.members}
+        output = self.dev.output
+        trained = {member.key for member in output.members}
         for step in upstream_first(self.steps.values()):
-            if step.key in correctors or any(need.key in own for need in step.dependencies()):
+            its_own = step.key in trained or (
+                isinstance(step, Decode) and output.system and step.system == output.system
+            )
+            if its_own or any(need.key in own for need in step.dependencies()):
                 own[step.key] = step
             else:
                 shared.append(step)

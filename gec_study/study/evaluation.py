@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from gec_study.corpora.dataset import Dataset
-from gec_study.steps.analyse import PseudoEdits
+from gec_study.steps.analyse import Confidence, PseudoEdits
 from gec_study.steps.back_translate import BackTranslate
-from gec_study.steps.evaluate import Decode, Score, Submission
+from gec_study.steps.evaluate import Score, Submission
 from gec_study.steps.step import Step, upstream_first
 from gec_study.study.entry import BEFORE_FINE_TUNING, DEV, Run
 from gec_study.study.keys import to_key
@@ -14,21 +14,29 @@ from gec_study.study.keys import to_key
 def evaluate(dev: Score, tests: Sequence[Dataset], pseudo_sample: int | None) -> Run:
     """Scores on dev and `tests`, after and before fine-tuning, and the pseudo data's edits."""
     steps = _on_each_set(dev, tests)
-    first, *others = dev.output.members
-    if not others and first.init is not None:
-        earlier = _on_each_set(dev.but(output=dev.output.but(model=first.init)), tests)
+    members = dev.output.members
+    if len(members) == 1 and members[0].init is not None:
+        earlier = _on_each_set(dev.but(output=dev.output.but(model=members[0].init)), tests)
         steps |= {f"{BEFORE_FINE_TUNING}/{name}": step for name, step in earlier.items()}
-    corpora = [step for step in upstream_first([dev]) if isinstance(step, BackTranslate)]
+    corpora = [step for step in upstream_first(members) if isinstance(step, BackTranslate)]
     for number, corpus in enumerate(corpora):
         annotator = _annotator(dev, corpus.clean.data)
         steps[f"pseudo/{number}"] = PseudoEdits(corpus, annotator, pseudo_sample)
     return Run(steps)
 
 
+def evaluate_winner(dev: Score, tests: Sequence[Dataset], pseudo_sample: int | None) -> Run:
+    """Also the confidence of a trained model."""
+    run = evaluate(dev, tests, pseudo_sample)
+    if dev.output.members:
+        run.steps["confidence"] = Confidence(dev.output.members[0], dev.output.data)
+    return run
+
+
 def _on_each_set(dev: Score, tests: Sequence[Dataset]) -> dict[str, Step]:
     steps = _with_types(DEV, dev, dev)
     for test in tests:
-        name, output = to_key(test.name), Decode(dev.output.model, test, dev.output.beam)
+        name, output = to_key(test.name), dev.output.but(data=test)
         if not test.has_references:
             steps[name] = Submission(output)
         else:

@@ -49,16 +49,21 @@ class Design(Settings):
     def runs(
         self, trial: Trial, point: Point, seeds: Sequence[int], tests: Sequence[Dataset] = ()
     ) -> dict[int | None, Run]:
+        """A system that no seed changes has one run."""
         scores = {seed: self._call(trial, point, seed) for seed in seeds}
-        if len({score.key for score in scores.values()}) < len(scores):
+        distinct, first = len({score.key for score in scores.values()}), scores[seeds[0]]
+        if distinct == 1 and (first.output.system or list(seeds) != self.seed_list):
+            scores = {seeds[0]: first}
+        elif distinct < len(scores):
             raise GecStudyError(
                 f"Every seed of {self.name} gives the same steps. Pass `seed` on to Train."
             )
         return {seed: evaluate(score, tests, self.pseudo_sample) for seed, score in scores.items()}
 
     def _call(self, trial: Trial, point: Point, seed: int) -> Score:
-        _check_arguments(trial, [*point, "seed"])
-        score = trial(**point, seed=seed)
+        arguments = {**point, "seed": seed} if _takes_seed(trial) else point
+        _check_arguments(trial, list(arguments))
+        score = trial(**arguments)
         if not isinstance(score, Score):
             raise GecStudyError(
                 f"A trial of {self.name} returns {type(score).__name__}. "
@@ -142,6 +147,15 @@ class Study(Design):
         name = ", ".join([BASELINE, *(f"{name}={value}" for name, value in shared.items())])
         return Entry(name, "baseline", shared, self.runs(self.baseline, shared, self.seed_list))
 
+    def finalists_of(self, ranked: Sequence[Entry]) -> list[Entry]:
+        """The best trials, to repeat on fresh seeds. None if no seed would change any of them."""
+        best = list(ranked[: self.finalists])
+        return best if any(self._depends_on_seed(entry.params) for entry in best) else []
+
+    def _depends_on_seed(self, point: Point) -> bool:
+        seed = self.seed_list[0]
+        return len({self._call(self.trial, point, each).key for each in (seed, seed + 100)}) > 1
+
     def repeated(self, entry: Entry) -> Entry:
         """The same point on seeds that the search never saw."""
         first = max(self.seed_list) + 100
@@ -184,17 +198,28 @@ class Comparison(Design):
         ]
 
     def ensemble_of(self, entry: Entry) -> Entry | None:
-        if not self.ensembles or len(entry.runs) < 2:
+        if not self.ensembles or not _has_ensemble(entry.runs):
             return None
         scores = [run.dev for run in entry.runs.values()]
         members = tuple(member for score in scores for member in score.output.members)
         joined = scores[0].but(output=scores[0].output.but(model=members))
         run = evaluate(joined, self.tests, self.pseudo_sample)
-        baseline = entry.baseline and f"{entry.baseline}, ensemble"
+        baseline = entry.baseline
+        if baseline and _has_ensemble(self.runs(self.conditions[baseline], {}, self.seed_list)):
+            baseline += ", ensemble"
         name = f"{entry.name}, ensemble"
         return Entry(
             name, "ensemble", entry.params, {None: run}, origin=entry.name, baseline=baseline
         )
+
+
+def _has_ensemble(runs: Mapping[int | None, Run]) -> bool:
+    return len(runs) > 1 and all(run.dev.output.members for run in runs.values())
+
+
+def _takes_seed(trial: Trial) -> bool:
+    parameters = inspect.signature(trial).parameters.values()
+    return any(each.name == "seed" or each.kind is each.VAR_KEYWORD for each in parameters)
 
 
 def _check_arguments(function: Callable[..., Any], names: list[str]) -> None:

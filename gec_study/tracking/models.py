@@ -68,6 +68,8 @@ class TrackedModel:
         """Its files are read where they lie. Only a server's are copied, into `scratch`."""
         run = client.get_run(self.result.run_id)
         params = run.data.params
+        if label := own_tags(run).get("system"):
+            raise NoModel(f"{self.system.name} is {label}, which has no trained weights.")
         return Model(
             self._stored_checkpoints(run, home) or self._logged_checkpoints(run, client, scratch),
             int(params.get("beam", Model.beam)),

@@ -13,6 +13,7 @@ from gec_study.steps import analyse, evaluate
 from gec_study.steps.evaluate import Score, read_scores
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
+from gec_study.steps.systems.system import ARTIFACTS
 from gec_study.steps.train import CHECKPOINT, Train
 from gec_study.study.keys import to_key
 from gec_study.study.results import Basis
@@ -39,6 +40,7 @@ def of_step(name: str, step: Step, store: Store, scratch: Path) -> Part:
     facts = manifest["facts"].items()
     metrics = {f"{prefix}/{key}": value for key, value in facts if isinstance(value, int | float)}
     files = {folder / file: name for file in SHOWN_FILES if (folder / file).exists()}
+    files |= dict.fromkeys(folder.glob(f"{ARTIFACTS}/*"), name)
     part = Part(manifest["ended"], metrics, files=files)
     if isinstance(step, Train):
         write_text(scratch / "settings.json", json.dumps(manifest, indent=2, ensure_ascii=False))

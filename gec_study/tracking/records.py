@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gec_study.corpora.dataset import Dataset
 from gec_study.steps.analyse import PseudoEdits
 from gec_study.steps.back_translate import BackTranslate
 from gec_study.steps.evaluate import Score
 from gec_study.steps.provenance import code_commit, library_versions
-from gec_study.steps.step import Step, flatten, upstream_first
+from gec_study.steps.step import Step, describe, flatten, upstream_first
 from gec_study.steps.store import Store
 from gec_study.steps.train import Train
 from gec_study.study.entry import Entry, Run
@@ -102,7 +103,9 @@ def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
     record.params = _params(run, **seeds) | record.params
     record.tags |= {"seed": "" if seed is None else seed, "step": run.dev.key}
     record.tags["language"] = run.dev.output.data.language
-    record.came_from = _came_from(list(members))
+    record.came_from = _came_from(list(members) or [run.dev.output])
+    if system := run.dev.output.system:
+        record.tags["system"] = system.label
     steps = {name: step for name, step in run.steps.items() if not isinstance(step, PseudoEdits)}
     if len(members) == 1:
         record.curves = (store.path(members[0]), store.partial_path(members[0]))
@@ -110,12 +113,23 @@ def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
     for name, step in steps.items():
         if store.has(step):
             record.parts[f"{name}/{step.key}"] = partial(parts.of_step, name, step, store)
+    for name, output in run.outputs.items():
+        if store.has(output):
+            record.parts[f"{name}/{output.key}"] = partial(parts.of_step, name, output, store)
 
 
 def _params(run: Run, **seeds: Any) -> dict[str, Any]:
-    params = _brief(run.dev.output.members[0])
-    del params["seed"]
-    return params | seeds | {"beam": run.dev.output.beam, "metric": run.dev.metric}
+    output = run.dev.output
+    if output.system is None:
+        params = _brief(output.members[0])
+        del params["seed"]
+    else:
+        params = flatten(describe(output.system, _by_label), "system")
+    return params | seeds | {"beam": output.beam, "metric": run.dev.metric}
+
+
+def _by_label(value: Step | Dataset) -> str:
+    return value.label if isinstance(value, Step) else value.name
 
 
 def _brief(step: Step) -> dict[str, Any]:

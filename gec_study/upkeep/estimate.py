@@ -6,11 +6,10 @@ from random import Random
 from statistics import fmean
 
 from gec_study.errors import GecStudyError
-from gec_study.steps.analyse import Confidence
 from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.store import Store
 from gec_study.study.entry import Entry
-from gec_study.study.evaluation import evaluate
+from gec_study.study.evaluation import evaluate_winner
 from gec_study.study.space import Dimension, Float
 from gec_study.study.study import Comparison, Study
 
@@ -59,14 +58,13 @@ def _draw(dimension: Dimension, random: Random) -> object:
 def _ending(study: Study, entries: list[Entry], store: Store) -> Iterator[Step]:
     """The finalists and the winner's tests: the true ones, once every trial has its score."""
     ranked = _best_first([entry for entry in entries if entry.role == "trial"], store)
-    if study.finalists:
-        ranked = [study.repeated(entry) for entry in ranked[: study.finalists]]
+    if best := study.finalists_of(ranked):
+        ranked = [study.repeated(entry) for entry in best]
         for finalist in ranked:
             yield from (s for entry in _with_baseline(study, finalist) for s in _steps(entry))
     for winner in _best_first(ranked, store)[:1]:
         for run in (run for entry in _with_baseline(study, winner) for run in entry.runs.values()):
-            yield from evaluate(run.dev, study.tests, study.pseudo_sample).steps.values()
-            yield Confidence(run.dev.output.members[0], run.dev.output.data)
+            yield from evaluate_winner(run.dev, study.tests, study.pseudo_sample).steps.values()
 
 
 def _with_baseline(study: Study, entry: Entry) -> list[Entry]:

@@ -1,0 +1,1 @@
+"""Systems that `Decode` takes in place of a trained model."""

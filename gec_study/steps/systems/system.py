@@ -1,0 +1,92 @@
+"""What a system offers, and what it is given to work with."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from gec_study.corpora.corpus import Unit
+from gec_study.corpora.dataset import Dataset
+from gec_study.errors import GecStudyError
+from gec_study.settings import Settings
+from gec_study.steps.step import Facts, Step
+
+ARTIFACTS = "artifacts"
+
+
+@dataclass(frozen=True)
+class Context:
+    """One serves a whole data set in a study, or a whole text in `gec-study correct`."""
+
+    # None for new text.
+    data: Dataset | None
+    unit: Unit
+    language: str
+    beam: int
+    device: str
+    # Files written here are logged to MLflow with the run's scores.
+    artifacts: Path
+    # The folder of a step that the system needs.
+    path: Callable[[Step], Path]
+    # What one of the system's members makes of the same sentences.
+    outputs_of: Callable[[Any], list[str]]
+    # Numbers put here become MLflow metrics, such as `parameters`. "notes" is a list of warnings.
+    facts: Facts = field(default_factory=dict)
+    # Keeps what is slow to load, since a long text comes in several calls.
+    cache: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class System(Settings, ABC):
+    """Turns sentences into corrected sentences. Its fields are its settings, and enter the key."""
+
+    # Raise it when the same settings would now give other sentences.
+    version: ClassVar[int] = 1
+    uses_gpu: ClassVar[bool] = False
+
+    @abstractmethod
+    def correct(self, sentences: list[str], context: Context) -> Sequence[str]:
+        """One sentence for each, in order. Both have spaces between their tokens."""
+
+    @property
+    def label(self) -> str:
+        return type(self).__name__
+
+    def members(self) -> Sequence[Any]:
+        """Those whose outputs it combines. Each is decoded once, by a step of its own.
+
+        A member is anything that `Decode` takes, or a `Decode`, which brings its own settings.
+        """
+        return ()
+
+    def needs(self, data: Dataset) -> Sequence[Step]:
+        """The steps to build before it corrects `data`, beyond those in its fields."""
+        return ()
+
+    def outside_facts(self, data: Dataset) -> Facts:
+        """What else its output for `data` depends on, such as a file's content."""
+        return {}
+
+    def check(self, data: Dataset) -> None:
+        """Raise, quickly, if it could not correct `data`. Called before a study starts."""
+
+
+def corrected_by(system: System, sentences: Sequence[str], context: Context) -> list[str]:
+    """Its outputs, checked, each on one line."""
+    given = system.correct(list(sentences), context)
+    if isinstance(given, str) or not hasattr(given, "__iter__"):
+        kind = type(given).__name__
+        raise GecStudyError(f"{system.label} returned {kind}. Return a list of sentences.")
+    outputs = list(given)
+    if len(outputs) != len(sentences):
+        raise GecStudyError(
+            f"{system.label} returned {len(outputs):,} sentences for {len(sentences):,}. "
+            "Return one for each, in order."
+        )
+    for number, output in enumerate(outputs, 1):
+        if not isinstance(output, str):
+            raise GecStudyError(
+                f"{system.label} returned {output!r:.80} for sentence {number:,}. Return text."
+            )
+    return [" ".join(output.split()) for output in outputs]
