@@ -90,8 +90,8 @@ def _trial(sentences: int, mask_ratio: float, kl_weight: float, seed: int) -> Sc
 
 def _study(home: Home, workers: int, trials: int, sentences: int) -> tuple[list[dict], list[float]]:
     from gec_study.runner.launch import run_study
+    from gec_study.tracking.client import connect
     from gec_study.tracking.reader import read_study
-    from gec_study.tracking.writer import connect
 
     space = {"mask_ratio": Float(0.15, 0.25), "kl_weight": Float(0.1, 1.2)}
     study = Study("bench", partial(_trial, sentences), space=space, trials=trials, finalists=0)

@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 from gec_study.home.home import Home
 from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence, Scores
 from gec_study.study.results import Basis
-from gec_study.tracking import parts
+from gec_study.tracking import log_batches
 from gec_study.tracking.records import STUDY, Record
 from gec_study.tracking.writer import Tracker
 
@@ -48,15 +48,18 @@ def simulated(skill: float, seed: int) -> Scores:
 
 
 @cache
-def dev_part(skill: float) -> parts.Part:
+def dev_batch(skill: float) -> log_batches.LogBatch:
     scores = simulated(skill, 1)
-    metrics, tags = parts.score_metrics("dev", scores), parts.basis_tags("dev", Basis.of(scores))
-    return parts.Part(time.time(), metrics, tags)
+    metrics, tags = (
+        log_batches.score_metrics("dev", scores),
+        log_batches.basis_tags("dev", Basis.of(scores)),
+    )
+    return log_batches.LogBatch(time.time(), metrics, tags)
 
 
-def metrics_alone(skill: float, scratch: Path) -> parts.Part:
+def metrics_alone(skill: float, scratch: Path) -> log_batches.LogBatch:
     """A report opens no artifact of a trial that did not win, so none is written."""
-    return dev_part(skill)
+    return dev_batch(skill)
 
 
 def entry(name: str, role: str, point: dict[str, float], baseline: str = "") -> Record:
@@ -76,7 +79,7 @@ def log_search(home: Home, name: str, trials: int) -> None:
         point = {n: random.uniform(*ends) for n, ends in SPACE.items()}
         skill = 0.4 - abs(point["mask_ratio"] - 0.2) - abs(point["kl_weight"] - 0.5) / 8
         record = entry(f"trial {number}", "trial", point)
-        record.parts["dev"] = partial(metrics_alone, round(skill, 2))
+        record.batches["dev"] = partial(metrics_alone, round(skill, 2))
         tracker.write(record)
     best = {"mask_ratio": 0.2, "kl_weight": 0.5}
     pair = entry("baseline", "baseline", {}), entry("finalist", "finalist", best, "baseline")
@@ -87,7 +90,9 @@ def log_search(home: Home, name: str, trials: int) -> None:
             about = {"role": "seed", "entry": top.name, "seed": seed}
             record = Record(f"{top.id}/{seed}", f"seed {seed}", "FINISHED", top.id, tags=about)
             for split in ("dev", "test"):
-                record.parts[split] = partial(parts.of_scores, split, simulated(skill, seed), 0)
+                record.batches[split] = partial(
+                    log_batches.of_scores, split, simulated(skill, seed), 0
+                )
             tracker.write(record)
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from gec_study.cli.commands.report import HomeFolder
 from gec_study.cli.printing import print_table, say
-from gec_study.cli.report import HomeFolder
 from gec_study.cli.terminal import plain_messages
 from gec_study.errors import GecStudyError
 from gec_study.home.home import Home

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median
 
-from gec_study.cli.amounts import time_text
+from gec_study.cli.terminal import time_text
 from gec_study.home.manifests import StoredSteps
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store

@@ -2,7 +2,18 @@
 
 import typer
 
-from gec_study.cli import compare, correct, data, demo, export, housekeeping, outside, report, score
+from gec_study.cli import data
+from gec_study.cli.commands import (
+    clean,
+    compare,
+    correct,
+    demo,
+    export,
+    import_scores,
+    report,
+    score,
+    status,
+)
 from gec_study.cli.terminal import plain_messages
 
 app = typer.Typer(
@@ -17,13 +28,13 @@ app.command()(score.score)
 app.command()(score.annotate)
 app.command()(compare.compare)
 app.command()(report.report)
-app.command("import")(outside.import_)
-app.command()(outside.attach)
+app.command("import")(import_scores.import_)
+app.command()(import_scores.attach)
 app.command()(correct.correct)
 app.command()(export.export)
 app.command()(export.register)
-app.command()(housekeeping.status)
-app.command()(housekeeping.clean)
+app.command()(status.status)
+app.command()(clean.clean)
 app.add_typer(data.app, name="data")
 
 

@@ -47,7 +47,7 @@ def run_studies(
             if not ending.complete:
                 print(f"The time budget is spent. {CONTINUE}")
                 break
-            from gec_study.cli.conclusion import conclude
+            from gec_study.cli.summary import conclude
 
             conclude(study.name, home)
             failures += ending.failures

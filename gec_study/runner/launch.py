@@ -107,10 +107,10 @@ def _work_through(
 ) -> bool:
     from gec_study.runner.monitor import Watcher
     from gec_study.tracking.records import study_record
-    from gec_study.tracking.write_queue import Courier
+    from gec_study.tracking.write_queue import WriteQueue
 
-    courier = Courier(home, study.name, identity.id, listener.warn)
-    watcher = Watcher(study, home, courier, listener)
+    queue = WriteQueue(home, study.name, identity.id, listener.warn)
+    watcher = Watcher(study, home, queue, listener)
 
     def watch(scheduler: Scheduler) -> None:
         watcher(scheduler)
@@ -122,19 +122,19 @@ def _work_through(
     except _OutOfTime:
         cluster.stop()
         try:
-            courier.close(patience=0)
+            queue.close(patience=0)
         except GecStudyError as error:
             listener.warn(str(error))
         return False
     except BaseException:
         # Runs are marked first, because Slurm and Kubernetes follow SIGTERM with SIGKILL.
-        courier.hurry()
+        queue.hurry()
         cluster.stop()
         raise
     finally:
         listener.working({})
-    courier.send(study_record(study, "FAILED" if _fatal(agenda) else "FINISHED", agenda.outcome()))
-    courier.close(PATIENCE_WITH_MLFLOW)
+    queue.send(study_record(study, "FAILED" if _fatal(agenda) else "FINISHED", agenda.outcome()))
+    queue.close(PATIENCE_WITH_MLFLOW)
     return True
 
 

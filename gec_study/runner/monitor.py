@@ -11,7 +11,7 @@ from gec_study.steps.step import Step
 from gec_study.study.entry import Entry
 from gec_study.study.study import Comparison, Study
 from gec_study.tracking.records import entry_records, shared_record, study_record
-from gec_study.tracking.write_queue import Courier
+from gec_study.tracking.write_queue import WriteQueue
 from gec_study.training.curves import read_points
 
 # Seconds between looks at the work, and between writes of one running entry's curves.
@@ -31,10 +31,10 @@ class Listener(Protocol):
 
 class Watcher:
     def __init__(
-        self, study: Study | Comparison, home: Home, courier: Courier, listener: Listener
+        self, study: Study | Comparison, home: Home, queue: WriteQueue, listener: Listener
     ) -> None:
         self._study, self._store = study, home.store
-        self._courier, self._listener = courier, listener
+        self._queue, self._listener = queue, listener
         self._ledger = Ledger(study, home.study_folder(study.name))
         self._shared: dict[str, Step] = {}
         self._settled: set[str] = set()
@@ -46,7 +46,7 @@ class Watcher:
 
     def __call__(self, scheduler: Scheduler) -> None:
         agenda = scheduler.agenda
-        self._courier.check()
+        self._queue.check()
         if agenda.trouble and not self._trouble:
             self._listener.warn(
                 "Optuna's database cannot be written. Running trials go on, and new ones wait "
@@ -58,7 +58,7 @@ class Watcher:
         if not changed and time.monotonic() - self._refreshed < REFRESH:
             return
         self._refreshed = time.monotonic()
-        self._courier.send(study_record(self._study, "RUNNING", agenda.outcome()))
+        self._queue.send(study_record(self._study, "RUNNING", agenda.outcome()))
         for run in (run for entry in changed for run in entry.runs.values()):
             self._shared |= {
                 s.key: s for s in run.own_and_shared()[1] if s.key not in self._settled
@@ -69,7 +69,7 @@ class Watcher:
         running = [job.entry for job in jobs if self._is_due(job.entry.name)]
         for entry in [*(entry for entry in changed if entry.state != "open"), *running]:
             for record in entry_records(entry, self._store):
-                self._courier.send(record)
+                self._queue.send(record)
             if entry.state != "open" and (entry.name, entry.state) not in self._ended:
                 self._ended.add((entry.name, entry.state))
                 finished = entry.state == "finished"
@@ -90,7 +90,7 @@ class Watcher:
             else:
                 continue
             if record := shared_record(step, self._store, failures.get(key, "")):
-                self._courier.send(record)
+                self._queue.send(record)
         return activities
 
     def _is_due(self, name: str) -> bool:

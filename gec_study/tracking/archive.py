@@ -1,56 +1,19 @@
-"""Reaches an MLflow store that should already exist, and the artifacts in it."""
+"""Reads a run's artifacts and curves from MLflow, when a report asks for them."""
 
 import csv
 import json
 import math
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from sqlalchemy.exc import SQLAlchemyError
 
 from gec_study.errors import GecStudyError
-from gec_study.home.home import Home
-from gec_study.home.servers import without_passwords
 from gec_study.scoring.scores import Scores
 from gec_study.steps.analyse import CONFIDENCE, EDIT_PAIRS
 from gec_study.steps.evaluate import SCORES
 from gec_study.study.results import Basis, EditPairs, PseudoCorpus, Result
-from gec_study.tracking.client import connect
-
-
-@contextmanager
-def reaching(home: Home) -> Iterator[None]:
-    """Turns MLflow's errors into ours, and keeps it from retrying for minutes."""
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
-    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    try:
-        yield
-    except (MlflowException, SQLAlchemyError) as error:
-        cause = without_passwords(f"MLflow at {home.tracking_uri} gave an error: {error}")
-        raise GecStudyError(f"{cause[:400]}\nCheck --home and MLFLOW_TRACKING_URI.") from None
-
-
-@contextmanager
-def existing_store(home: Home) -> Iterator[MlflowClient]:
-    if home.tracking_uri == home.own_tracking_uri:
-        if not (home.root / "mlflow.db").exists():
-            raise GecStudyError(
-                f"{home.root} holds no studies: it has no mlflow.db. Pass the study home as "
-                "--home, or set MLFLOW_TRACKING_URI to a tracking server."
-            )
-        home.open()
-    with reaching(home):
-        yield connect(home)
-
-
-def log_folder(folder: Path, run_id: str, home: Home) -> None:
-    with existing_store(home) as client:
-        client.log_artifacts(run_id, str(folder))
 
 
 class MlflowArchive:

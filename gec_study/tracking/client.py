@@ -1,15 +1,20 @@
 """Opens MLflow's store, and a study's experiment in it."""
 
 import logging
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
 
 from gec_study.durable import commit
+from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.home.identity import OWNER, NameTaken
 from gec_study.home.servers import without_passwords
@@ -32,6 +37,36 @@ def connect(home: Home) -> MlflowClient:
             unfinished.write_bytes(_empty_database())
             commit(unfinished, database)
         return MlflowClient(home.tracking_uri)
+
+
+@contextmanager
+def reaching(home: Home) -> Iterator[None]:
+    """Turns MLflow's errors into ours, and keeps it from retrying for minutes."""
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    try:
+        yield
+    except (MlflowException, SQLAlchemyError) as error:
+        cause = without_passwords(f"MLflow at {home.tracking_uri} gave an error: {error}")
+        raise GecStudyError(f"{cause[:400]}\nCheck --home and MLFLOW_TRACKING_URI.") from None
+
+
+@contextmanager
+def existing_store(home: Home) -> Iterator[MlflowClient]:
+    if home.tracking_uri == home.own_tracking_uri:
+        if not (home.root / "mlflow.db").exists():
+            raise GecStudyError(
+                f"{home.root} holds no studies: it has no mlflow.db. Pass the study home as "
+                "--home, or set MLFLOW_TRACKING_URI to a tracking server."
+            )
+        home.open()
+    with reaching(home):
+        yield connect(home)
+
+
+def log_folder(folder: Path, run_id: str, home: Home) -> None:
+    with existing_store(home) as client:
+        client.log_artifacts(run_id, str(folder))
 
 
 def open_experiment(client: MlflowClient, home: Home, study: str, owner: str) -> str:

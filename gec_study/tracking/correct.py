@@ -63,6 +63,6 @@ def _find(name: PathLike, home: Home, scratch: Path) -> tuple[Model, str]:
             f"There is no folder {name!r}, and no study home at {home.root} to look for it in. "
             "Check the name, or pass --home."
         )
-    from gec_study.tracking.model_names import find_model
+    from gec_study.tracking.models.names import find_model
 
     return find_model(name, home, scratch)

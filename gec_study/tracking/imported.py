@@ -13,12 +13,12 @@ from gec_study.home.home import Home
 from gec_study.scoring.scores import Counts, Scores
 from gec_study.steps.locks import locked
 from gec_study.study.results import BEA_TEST, IMPORTED, SERVER, Basis, Result, System
-from gec_study.tracking import parts
-from gec_study.tracking.archive import reaching
-from gec_study.tracking.parts import Part
+from gec_study.tracking import log_batches
+from gec_study.tracking.client import PREFIX, connect, reaching
+from gec_study.tracking.log_batches import LogBatch
 from gec_study.tracking.read_runs import results_of
 from gec_study.tracking.records import STUDY, Record
-from gec_study.tracking.writer import PREFIX, Tracker, connect
+from gec_study.tracking.writer import Tracker
 
 SERVER_BASIS = Basis(BEA_TEST, "withheld", "errant", f"errant|{SERVER}|unit:word|beta:0.5")
 OPERATIONS = {"M", "R", "U", "UNK"}
@@ -47,8 +47,8 @@ def import_system(
             _refuse_change(tracker, found, title, replace)
         for split, scores in by_split.items():
             with TemporaryDirectory() as scratch:
-                part = parts.of_scores(split, scores, time.time(), Path(scratch))
-                _log_afresh(tracker, run_id, split, part)
+                batch = log_batches.of_scores(split, scores, time.time(), Path(scratch))
+                _log_afresh(tracker, run_id, split, batch)
     return run_id
 
 
@@ -62,9 +62,11 @@ def attach_scores(
     with reaching(home):
         tracker = _tracker_of(run_id, home)
         _refuse_change(tracker, found, system.name, replace)
-        tags = parts.basis_tags(split, SERVER_BASIS) | parts.types_tag(split, by_type)
-        part = Part(time.time(), parts.count_metrics(split, total, by_type), tags, {file: split})
-        _log_afresh(tracker, run_id, split, part)
+        tags = log_batches.basis_tags(split, SERVER_BASIS) | log_batches.types_tag(split, by_type)
+        batch = LogBatch(
+            time.time(), log_batches.count_metrics(split, total, by_type), tags, {file: split}
+        )
+        _log_afresh(tracker, run_id, split, batch)
     return found
 
 
@@ -72,12 +74,14 @@ def log_means(system: System, split: str, home: Home) -> None:
     """Once each of several seeds has the server's scores, their parent gets the means."""
     results = system.on(split)
     if len(results) > 1 and system.role != IMPORTED:
-        each = [parts.count_metrics(split, r.total, r.by_type) for r in results if r.total]
-        part = Part(
-            time.time(), parts.mean_metrics(split, each), parts.basis_tags(split, SERVER_BASIS)
+        each = [log_batches.count_metrics(split, r.total, r.by_type) for r in results if r.total]
+        batch = LogBatch(
+            time.time(),
+            log_batches.mean_metrics(split, each),
+            log_batches.basis_tags(split, SERVER_BASIS),
         )
         with reaching(home):
-            _log_afresh(_tracker_of(system.run_id, home), system.run_id, split, part)
+            _log_afresh(_tracker_of(system.run_id, home), system.run_id, split, batch)
 
 
 def _main_types(scores: ServerScores) -> dict[str, Counts]:
@@ -109,12 +113,12 @@ def _refuse_change(tracker: Tracker, new: Result, name: str, replace: bool) -> N
             )
 
 
-def _log_afresh(tracker: Tracker, run_id: str, split: str, part: Part) -> None:
+def _log_afresh(tracker: Tracker, run_id: str, split: str, batch: LogBatch) -> None:
     """MLflow cannot forget a metric, so what earlier scores left behind becomes NaN."""
     run = tracker.client.get_run(run_id)
-    measures = (*parts.COUNTS, "precision", "recall", "f05")
+    measures = (*log_batches.COUNTS, "precision", "recall", "f05")
     starts = tuple(f"{split}/{measure}{end}/" for measure in measures for end in ("", "_std"))
-    part.metrics = {
+    batch.metrics = {
         key: math.nan for key in run.data.metrics if key.startswith(starts)
-    } | part.metrics
-    tracker.log_part(run.data.tags[f"{PREFIX}id"], part)
+    } | batch.metrics
+    tracker.log_batch(run.data.tags[f"{PREFIX}id"], batch)

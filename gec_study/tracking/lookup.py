@@ -9,7 +9,7 @@ from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.settings import hint
 from gec_study.study.results import IMPORTED, StudyResults, System
-from gec_study.tracking.archive import existing_store
+from gec_study.tracking.client import existing_store
 from gec_study.tracking.reader import read_study, study_names
 
 SHOWN_NAMES = 12

@@ -1,4 +1,4 @@
-"""Turns MLflow's runs back into systems: the inverse of records.py and parts.py."""
+"""Turns MLflow's runs back into systems: the inverse of records.py and log_batches.py."""
 
 import json
 from collections import defaultdict
@@ -8,8 +8,8 @@ from mlflow.entities import Run
 from gec_study.scoring.scores import Counts
 from gec_study.study.keys import from_key
 from gec_study.study.results import Basis, PseudoCorpus, Result, System
-from gec_study.tracking.parts import COUNTS
-from gec_study.tracking.writer import PREFIX
+from gec_study.tracking.client import PREFIX
+from gec_study.tracking.log_batches import COUNTS
 
 
 def own_tags(run: Run) -> dict[str, str]:

@@ -14,9 +14,9 @@ from gec_study.settings import hint
 from gec_study.study.entry import BEFORE_FINE_TUNING
 from gec_study.study.keys import to_key
 from gec_study.study.results import BEA_TEST, IMPORTED, Axis, Basis, StudyResults, System
-from gec_study.tracking.archive import MlflowArchive, existing_store
+from gec_study.tracking.archive import MlflowArchive
+from gec_study.tracking.client import PREFIX, all_runs, existing_store
 from gec_study.tracking.read_runs import own_tags, system_of
-from gec_study.tracking.writer import PREFIX, all_runs
 
 FORMAT = 1
 NUMBER = r"-?\d[\d.e+-]*"

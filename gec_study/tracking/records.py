@@ -18,8 +18,8 @@ from gec_study.steps.train import Train
 from gec_study.study.entry import Entry, Run
 from gec_study.study.space import show
 from gec_study.study.study import Comparison, Study
-from gec_study.tracking import parts
-from gec_study.tracking.parts import Part
+from gec_study.tracking import log_batches
+from gec_study.tracking.log_batches import LogBatch
 
 STUDY = "study"
 STATUS = {"open": "RUNNING", "finished": "FINISHED", "failed": "FAILED", "pruned": "KILLED"}
@@ -27,7 +27,7 @@ STATUS = {"open": "RUNNING", "finished": "FINISHED", "failed": "FAILED", "pruned
 
 @dataclass
 class Record:
-    """One MLflow run. `tags` get the prefix "gec.". Each of `parts` is logged once, by its id."""
+    """One MLflow run. `tags` get the prefix "gec.". Each of `batches` is logged once, by its id."""
 
     id: str
     name: str
@@ -35,7 +35,7 @@ class Record:
     parent: str | None = STUDY
     params: dict[str, Any] = field(default_factory=dict)
     tags: dict[str, Any] = field(default_factory=dict)
-    parts: dict[str, Callable[[Path], Part]] = field(default_factory=dict)
+    batches: dict[str, Callable[[Path], LogBatch]] = field(default_factory=dict)
     curves: tuple[Path, ...] = ()
     came_from: dict[str, str] = field(default_factory=dict)
 
@@ -72,7 +72,9 @@ def entry_records(entry: Entry, store: Store) -> Iterator[Record]:
     for name, step in runs[0].steps.items():
         each = [run.steps[name] for run in runs]
         if isinstance(step, Score) and all(map(store.has, each)):
-            top.parts[f"{name}/{step.key}"] = partial(parts.mean_of_seeds, name, each, store)
+            top.batches[f"{name}/{step.key}"] = partial(
+                log_batches.mean_of_seeds, name, each, store
+            )
     yield top
     for seed, run in entry.runs.items():
         status = "FINISHED" if all(map(store.has, run.steps.values())) else top.status
@@ -93,7 +95,7 @@ def shared_record(step: Step, store: Store, failure: str = "") -> Record | None:
     record.params = _brief(subject)
     record.curves = (store.path(subject), store.partial_path(subject))
     for each in filter(store.has, (subject, step)):
-        record.parts[each.key] = partial(parts.of_step, "", each, store)
+        record.batches[each.key] = partial(log_batches.of_step, "", each, store)
     return record
 
 
@@ -112,10 +114,12 @@ def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
         steps = {"": members[0]} | steps
     for name, step in steps.items():
         if store.has(step):
-            record.parts[f"{name}/{step.key}"] = partial(parts.of_step, name, step, store)
+            record.batches[f"{name}/{step.key}"] = partial(log_batches.of_step, name, step, store)
     for name, output in run.outputs.items():
         if store.has(output):
-            record.parts[f"{name}/{output.key}"] = partial(parts.of_step, name, output, store)
+            record.batches[f"{name}/{output.key}"] = partial(
+                log_batches.of_step, name, output, store
+            )
 
 
 def _params(run: Run, **seeds: Any) -> dict[str, Any]:

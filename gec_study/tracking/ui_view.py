@@ -6,8 +6,7 @@ from typing import Any
 from gec_study.home.home import Home
 from gec_study.study.entry import DEV
 from gec_study.study.results import StudyResults
-from gec_study.tracking.archive import existing_store
-from gec_study.tracking.writer import PREFIX
+from gec_study.tracking.client import PREFIX, existing_store
 
 VIEW = "scores"
 

@@ -22,7 +22,7 @@ LET_PASS = 0.1
 HURRIED_WRITING, HURRIED_WAIT = 3.0, 15.0
 
 
-class Courier:
+class WriteQueue:
     def __init__(self, home: Home, study: str, owner: str, warn: Callable[[str], None]) -> None:
         # We try again ourselves; MLflow's own retries would take minutes to notice an outage.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
@@ -42,7 +42,7 @@ class Courier:
         """A newer record of a run takes the older one's place in the queue."""
         with self._changed:
             if older := self._waiting.get(record.id):
-                record.parts = older.parts | record.parts
+                record.batches = older.batches | record.batches
             self._waiting[record.id] = record
             self._changed.notify()
 

@@ -11,7 +11,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from gec_study.home.home import Home
 from gec_study.tracking.client import PREFIX, all_runs, connect, open_experiment
-from gec_study.tracking.parts import Part
+from gec_study.tracking.log_batches import LogBatch
 from gec_study.tracking.records import Record
 from gec_study.training.curves import read_points
 
@@ -57,20 +57,20 @@ class Tracker:
         if metrics := _curves(record, after=int(known.tags.get(CURVES_UNTIL, 0))):
             tags[CURVES_UNTIL] = metrics[-1].step
         logged = json.loads(known.tags.get(LOGGED, "[]"))
-        for part_id, make in record.parts.items():
-            if part_id not in logged:
+        for batch_id, make in record.batches.items():
+            if batch_id not in logged:
                 with TemporaryDirectory() as scratch:
-                    part = make(Path(scratch))
-                    self._upload(known, part)
-                logged.append(part_id)
-                metrics += _metrics(part)
-                tags |= _tags(part) | {LOGGED: json.dumps(logged)}
+                    batch = make(Path(scratch))
+                    self._upload(known, batch)
+                logged.append(batch_id)
+                metrics += _metrics(batch)
+                tags |= _tags(batch) | {LOGGED: json.dumps(logged)}
         self._log(known, metrics, tags, record.params)
         self._set_status(known, record.status)
 
-    def log_part(self, record_id: str, part: Part) -> None:
-        self._upload(self._runs[record_id], part)
-        self._log(self._runs[record_id], _metrics(part), _tags(part), {})
+    def log_batch(self, record_id: str, batch: LogBatch) -> None:
+        self._upload(self._runs[record_id], batch)
+        self._log(self._runs[record_id], _metrics(batch), _tags(batch), {})
 
     def read_again(self, record_id: str) -> bool:
         """After a failed write, learn how much of it landed. False if there is no such run."""
@@ -97,8 +97,8 @@ class Tracker:
         if twin.status == "RUNNING" and not twin.params:
             self.client.delete_run(twin.run_id)
 
-    def _upload(self, known: _Known, part: Part) -> None:
-        for path, folder in part.files.items():
+    def _upload(self, known: _Known, batch: LogBatch) -> None:
+        for path, folder in batch.files.items():
             if path.is_dir():
                 self.client.log_artifacts(known.run_id, str(path), str(Path(folder, path.name)))
             else:
@@ -152,14 +152,14 @@ def _curves(record: Record, after: int) -> list[Metric]:
     ]
 
 
-def _metrics(part: Part) -> list[Metric]:
-    return [Metric(key, value, int(part.time * 1000), 0) for key, value in part.metrics.items()]
+def _metrics(batch: LogBatch) -> list[Metric]:
+    return [Metric(key, value, int(batch.time * 1000), 0) for key, value in batch.metrics.items()]
 
 
-def _tags(part: Part) -> dict[str, Any]:
-    tags = {PREFIX + name: value for name, value in part.tags.items()}
-    if "commit" in part.tags:
-        tags["mlflow.source.git.commit"] = part.tags["commit"]
+def _tags(batch: LogBatch) -> dict[str, Any]:
+    tags = {PREFIX + name: value for name, value in batch.tags.items()}
+    if "commit" in batch.tags:
+        tags["mlflow.source.git.commit"] = batch.tags["commit"]
     return tags
 
 

@@ -11,9 +11,8 @@ from gec_study.home.manifests import StoredSteps
 from gec_study.steps.locks import locked
 from gec_study.study.keys import from_key
 from gec_study.study.results import IMPORTED, StudyResults
-from gec_study.tracking.archive import existing_store
+from gec_study.tracking.client import PREFIX, all_runs, existing_store
 from gec_study.tracking.reader import read_study, study_names
-from gec_study.tracking.writer import PREFIX, all_runs
 
 _STEP_KEY = re.compile(r"\w+-[0-9a-f]{20}\b")
 

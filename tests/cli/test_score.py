@@ -9,7 +9,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from gec_study.cli.score import annotate, score
+from gec_study.cli.commands.score import annotate, score
 from gec_study.errors import GecStudyError
 
 SOURCES = "She like green tea .\nWe waited for bus .\nThe rain stopped .\n"

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from gec_study import Comparison, main
-from gec_study.cli import demo
+from gec_study.cli.commands import demo
 from gec_study.cli.study_file import adjusted
 from gec_study.home.home import Home
 from gec_study.runner import launch

@@ -139,7 +139,7 @@ def statuses():
 
     def statuses(study, folder):
         from gec_study.home.home import Home
-        from gec_study.tracking.writer import all_runs, connect
+        from gec_study.tracking.client import all_runs, connect
 
         client = connect(Home.at(folder))
         experiment = client.get_experiment_by_name(study)

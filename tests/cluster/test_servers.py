@@ -20,7 +20,7 @@ from gec_study.home.home import Home
 from gec_study.home.identity import Identity
 from gec_study.search.optuna_study import Search
 from gec_study.tracking.records import STUDY, Record
-from gec_study.tracking.write_queue import Courier
+from gec_study.tracking.write_queue import WriteQueue
 
 from . import grid_study as grid
 
@@ -190,7 +190,7 @@ def test_a_name_that_another_home_has_on_the_servers_is_refused(
         Identity(study.name, home).claim(Search(study, home).stored)
 
     def in_mlflow(home):
-        Courier(home, study.name, Identity(study.name, home).id, print).close(patience=0)
+        WriteQueue(home, study.name, Identity(study.name, home).id, print).close(patience=0)
 
     for claim in (in_optuna, in_mlflow):
         claim(Home.at(tmp_path / "mine"))
@@ -206,9 +206,9 @@ def test_a_server_that_hangs_does_not_hold_up_a_stop(mlflow_server, tmp_path, mo
     said = []
     mlflow_server.signal(signal.SIGSTOP)
     try:
-        courier = Courier(Home.at(tmp_path), "hanging", "me", said.append)
-        courier.send(Record(STUDY, "hanging", "RUNNING", None))
-        courier.hurry()
+        queue = WriteQueue(Home.at(tmp_path), "hanging", "me", said.append)
+        queue.send(Record(STUDY, "hanging", "RUNNING", None))
+        queue.hurry()
         # Had it waited for the request to time out, that would have been said first.
         assert said == ["Some runs may still show as RUNNING in MLflow. The next run mends them."]
     finally:
@@ -222,6 +222,6 @@ def test_a_server_that_stays_down_ends_in_one_error(tmp_path, monkeypatch):
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
         said = []
         with pytest.raises(GecStudyError, match=r"(?s)127.0.0.1.*results are safe") as refusal:
-            Courier(Home.at(tmp_path), "down", "me", said.append).close(patience=0)
+            WriteQueue(Home.at(tmp_path), "down", "me", said.append).close(patience=0)
     assert len(said) == 1
     assert SECRET not in f"{said} {refusal.value}"

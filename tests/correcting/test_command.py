@@ -6,13 +6,14 @@ from dataclasses import asdict, replace
 import pytest
 
 from gec_study import GecStudyError, correct
-from gec_study.cli import correct as command
+from gec_study.cli.commands import correct as command
 from gec_study.home.home import Home
-from gec_study.tracking.model_names import find_tracked
-from gec_study.tracking.models import TrackedModel
+from gec_study.tracking.client import connect
+from gec_study.tracking.models.names import find_tracked
+from gec_study.tracking.models.tracked import TrackedModel
 from gec_study.tracking.reader import read_study
 from gec_study.tracking.records import entry_records, study_record
-from gec_study.tracking.writer import Tracker, connect
+from gec_study.tracking.writer import Tracker
 
 TEXT = "\ufeffShe go to “school”.\r\n\r\n\tHe 😀 like it\r\nvery much.  We is here."
 

@@ -9,12 +9,12 @@ import sys
 import pytest
 
 from gec_study import GecStudyError, Transformer
-from gec_study.cli.amounts import time_text
 from gec_study.cli.plan import show_plan
+from gec_study.cli.terminal import time_text
 from gec_study.home.ledger import Ledger, read_ledger
 from gec_study.steps.locks import locked
+from gec_study.tracking.client import connect
 from gec_study.tracking.reader import read_study
-from gec_study.tracking.writer import connect
 from gec_study.upkeep.clean import Cleaning
 
 ORPHAN = f"train-{'0' * 20}"

@@ -15,9 +15,9 @@ import pytest
 from gec_study import GecStudyError, correct
 from gec_study.correcting.model import Model
 from gec_study.home.home import Home
-from gec_study.tracking.logged_models import log_winner
+from gec_study.tracking.client import connect
+from gec_study.tracking.models.logged import log_winner
 from gec_study.tracking.reader import read_study
-from gec_study.tracking.writer import connect
 
 TEXTS = ["She go to “school”.\r\n\r\nWe is here.", "", "He like it."]
 STUDY = "search-practice"

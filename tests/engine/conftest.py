@@ -29,7 +29,7 @@ def run(cluster):
 
 
 def tracked(name, home):
-    from gec_study.tracking.writer import all_runs, connect
+    from gec_study.tracking.client import all_runs, connect
 
     client = connect(home)
     experiment = client.get_experiment_by_name(name)

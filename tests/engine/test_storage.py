@@ -11,9 +11,9 @@ from gec_study.home.home import Home
 from gec_study.home.identity import Identity
 from gec_study.home.servers import cause_of, server_address, without_passwords
 from gec_study.search.optuna_study import Search
-from gec_study.tracking.parts import Part
+from gec_study.tracking.log_batches import LogBatch
 from gec_study.tracking.records import STUDY, Record
-from gec_study.tracking.write_queue import Courier
+from gec_study.tracking.write_queue import WriteQueue
 from gec_study.tracking.writer import Tracker
 
 OPTUNA = "GEC_STUDY_OPTUNA_URI"
@@ -86,13 +86,13 @@ def test_what_optuna_refused_is_written_later_and_once(tmp_path, monkeypatch):
 
 def test_a_run_that_cannot_be_written_holds_up_no_other(tmp_path, read_runs):
     home = Home.at(tmp_path)
-    courier = Courier(home, "s", "me", print)
-    gone = {"model": lambda scratch: Part(0, files={scratch / "gone": ""})}
-    courier.send(Record(STUDY, "s", "FINISHED", None))
-    courier.send(Record("bad", "bad", "FINISHED", parts=gone))
-    courier.send(Record("good", "good", "FINISHED"))
+    queue = WriteQueue(home, "s", "me", print)
+    gone = {"model": lambda scratch: LogBatch(0, files={scratch / "gone": ""})}
+    queue.send(Record(STUDY, "s", "FINISHED", None))
+    queue.send(Record("bad", "bad", "FINISHED", batches=gone))
+    queue.send(Record("good", "good", "FINISHED"))
     with pytest.raises(GecStudyError, match="gone"):
-        courier.close(patience=0)
+        queue.close(patience=0)
     statuses = {name: run.info.status for name, run in read_runs("s", home).runs.items()}
     assert statuses == {"study": "FINISHED", "bad": "KILLED", "good": "FINISHED"}
 

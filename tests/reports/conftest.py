@@ -15,7 +15,7 @@ from gec_study.home.home import Home
 from gec_study.reports.contents import make_sections
 from gec_study.scoring.edit_metrics import judge
 from gec_study.scoring.scores import Counts, ScoredSentence, Scores
-from gec_study.tracking import parts
+from gec_study.tracking import log_batches
 from gec_study.tracking.reader import read_study
 from gec_study.tracking.records import STUDY, Record
 from gec_study.tracking.writer import Tracker
@@ -66,7 +66,7 @@ class Logger:
                 record = Record(f"{top.id}/{seed}", f"seed {seed}", status, top.id, tags=about)
             record.tags["seed"] = seed
             for split, scores in by_split.items():
-                record.parts[split] = partial(parts.of_scores, split, scores, time.time())
+                record.batches[split] = partial(log_batches.of_scores, split, scores, time.time())
             self.tracker.write(record)
 
 

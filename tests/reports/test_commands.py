@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gec_study import Choice, Float, Int
-from gec_study.cli.conclusion import conclude, mlflow_directions
+from gec_study.cli.summary import conclude, mlflow_directions
 from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.reports.analyses import differences, overview
@@ -17,9 +17,9 @@ from gec_study.reports.contents import make_section
 from gec_study.reports.output.files import write_files
 from gec_study.reports.verdict import verdict
 from gec_study.study.results import Axis
+from gec_study.tracking.client import all_runs, connect
 from gec_study.tracking.lookup import Finder
 from gec_study.tracking.reader import read_study
-from gec_study.tracking.writer import all_runs, connect
 
 DASHBOARDS = Path(__file__).parents[2] / "dashboards"
 

@@ -12,8 +12,8 @@ from gec_study.reports.analyses import differences, overview, per_type
 from gec_study.reports.output.formats import as_csv
 from gec_study.scoring.metrics import score
 from gec_study.scoring.scores import Counts
+from gec_study.tracking.client import connect
 from gec_study.tracking.reader import read_study
-from gec_study.tracking.writer import connect
 
 GOLD = Dataset("practice-test")
 

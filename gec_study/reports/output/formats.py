@@ -7,7 +7,7 @@ import pandas as pd
 
 from gec_study.reports.exhibits import Cell, Number, Table
 from gec_study.reports.text import one_line
-from gec_study.tracking.parts import as_text_cell
+from gec_study.tracking.log_batches import as_text_cell
 
 LONGEST_UNWRAPPED = 70
 _LATEX = {

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gec_study.cli.correct import ModelName
-from gec_study.cli.report import HomeFolder
+from gec_study.cli.commands.correct import ModelName
+from gec_study.cli.commands.report import HomeFolder
 from gec_study.errors import GecStudyError
 
 
@@ -38,7 +38,7 @@ def export(
         with TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
             unfinished = Path(scratch, "model")
             if as_mlflow:
-                from gec_study.tracking.model_folder import write_without_weights
+                from gec_study.tracking.models.logged import write_without_weights
 
                 for checkpoint, place in write_without_weights(found, unfinished).items():
                     shutil.copytree(checkpoint, unfinished / place, copy_function=shutil.copyfile)
@@ -60,10 +60,10 @@ def register(
         raise GecStudyError(f"{name!r} cannot be part of an address. Give a name without / : or @.")
     from gec_study.cli.printing import say
     from gec_study.home.home import Home
-    from gec_study.tracking import logged_models
-    from gec_study.tracking.model_names import find_tracked
+    from gec_study.tracking.models import logged
+    from gec_study.tracking.models.names import find_tracked
 
     place = Home.at(home)
     tracked = find_tracked(model, place)
-    address = logged_models.register(logged_models.log_model(tracked, place), name, place)
+    address = logged.register(logged.log_model(tracked, place), name, place)
     say(f"Registered {tracked} as {address}")

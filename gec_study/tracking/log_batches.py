@@ -23,7 +23,7 @@ SHOWN_FILES = (evaluate.SUBMISSION, analyse.EDIT_PAIRS, analyse.SAMPLE_PAIRS, an
 
 
 @dataclass
-class Part:
+class LogBatch:
     """`files` maps each file or folder to the artifact folder that it goes in."""
 
     time: float
@@ -32,7 +32,7 @@ class Part:
     files: dict[Path, str] = field(default_factory=dict)
 
 
-def of_step(name: str, step: Step, store: Store, scratch: Path) -> Part:
+def of_step(name: str, step: Step, store: Store, scratch: Path) -> LogBatch:
     manifest, folder = store.manifest(step), store.path(step)
     if isinstance(step, Score):
         return of_scores(name, read_scores(folder), manifest["ended"], scratch)
@@ -41,16 +41,16 @@ def of_step(name: str, step: Step, store: Store, scratch: Path) -> Part:
     metrics = {f"{prefix}/{key}": value for key, value in facts if isinstance(value, int | float)}
     files = {folder / file: name for file in SHOWN_FILES if (folder / file).exists()}
     files |= dict.fromkeys(folder.glob(f"{ARTIFACTS}/*"), name)
-    part = Part(manifest["ended"], metrics, files=files)
+    batch = LogBatch(manifest["ended"], metrics, files=files)
     if isinstance(step, Train):
         write_text(scratch / "settings.json", json.dumps(manifest, indent=2, ensure_ascii=False))
-        part.files |= {scratch / "settings.json": "", folder / CHECKPOINT: ""}
-        part.tags = {key: manifest[key] for key in ("commit", "device", "node")}
-        part.tags |= {f"version.{n}": version for n, version in manifest["libraries"].items()}
-    return part
+        batch.files |= {scratch / "settings.json": "", folder / CHECKPOINT: ""}
+        batch.tags = {key: manifest[key] for key in ("commit", "device", "node")}
+        batch.tags |= {f"version.{n}": version for n, version in manifest["libraries"].items()}
+    return batch
 
 
-def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> Part:
+def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> LogBatch:
     write_text(scratch / evaluate.HYPOTHESES, "".join(f"{line}\n" for line in scores.hypotheses))
     write_text(scratch / evaluate.SCORES, scores.to_json())
     if (m2 := scores.hypothesis_m2()) is not None:
@@ -59,14 +59,14 @@ def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> Part:
         _write_per_type(scores, scratch / "per_type.csv")
     files = dict.fromkeys(scratch.iterdir(), name)
     tags = basis_tags(name, Basis.of(scores)) | types_tag(name, scores.by_type())
-    return Part(time, score_metrics(name, scores), tags, files)
+    return LogBatch(time, score_metrics(name, scores), tags, files)
 
 
-def mean_of_seeds(name: str, steps: list[Step], store: Store, scratch: Path) -> Part:
+def mean_of_seeds(name: str, steps: list[Step], store: Store, scratch: Path) -> LogBatch:
     scores = [read_scores(store.path(step)) for step in steps]
     metrics = mean_metrics(name, [score_metrics(name, one) for one in scores])
     ended = max(store.manifest(step)["ended"] for step in steps)
-    return Part(ended, metrics, basis_tags(name, Basis.of(scores[0])))
+    return LogBatch(ended, metrics, basis_tags(name, Basis.of(scores[0])))
 
 
 def mean_metrics(name: str, each: list[dict[str, float]]) -> dict[str, float]:

@@ -20,8 +20,8 @@ from gec_study.reports.output.page import render_page
 from gec_study.reports.verdict import best_trial, cautions, verdict
 from gec_study.study.keys import to_key
 from gec_study.study.results import StudyResults
-from gec_study.tracking.archive import log_folder
-from gec_study.tracking.logged_models import log_winner
+from gec_study.tracking.client import log_folder
+from gec_study.tracking.models.logged import log_winner
 from gec_study.tracking.reader import read_study
 from gec_study.tracking.ui_view import VIEW, save_view
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from gec_study.cli.amounts import size_text, time_text
 from gec_study.cli.printing import print_table, say
+from gec_study.cli.terminal import size_text, time_text
 from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.home.manifests import PARTIAL, StoredSteps, seconds_taken, size_of

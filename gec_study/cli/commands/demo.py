@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gec_study.steps.evaluate import Score
     from gec_study.study.study import Comparison, Study
 
-PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[2]
 DEMONSTRATED = ("mask_ratio_and_kl.py", "back_translation.py")
 
 

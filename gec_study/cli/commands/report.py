@@ -44,8 +44,8 @@ def report(
 
 
 def _write(name: str, home: "Home", out: Path | None) -> None:
-    from gec_study.cli.conclusion import report_path
     from gec_study.cli.printing import say
+    from gec_study.cli.summary import report_path
     from gec_study.corpora.lines import write_text
     from gec_study.reports.contents import make_sections
     from gec_study.reports.frame import tidy

@@ -37,18 +37,18 @@ class TrackedModel:
         """Until a search has its winner, and in a comparison, the best on dev."""
         if (winner := study.named(study.winner)) and winner.on(DEV):
             return cls.best_seed(study, winner)
-        rivals = [
+        candidates = [
             each
             for each in study.having("trial", "condition")
             if each.on(DEV) and each.state not in ("failed", "pruned")
         ]
-        if not rivals:
+        if not candidates:
             unit = "trial" if study.kind == "search" else "condition"
             raise NoModel(
                 f"{study.name} has no finished {unit}, and so no model to use. "
                 "`gec-study status` shows how far it has come."
             )
-        alike = [each for each in rivals if each.basis(DEV) == rivals[0].basis(DEV)]
+        alike = [each for each in candidates if each.basis(DEV) == candidates[0].basis(DEV)]
         return cls.best_seed(study, max(alike, key=lambda each: each.mean(DEV)))
 
     @classmethod

@@ -13,9 +13,9 @@ from gec_study.home.home import Home
 from gec_study.settings import hint
 from gec_study.study.entry import DEV
 from gec_study.study.results import IMPORTED, StudyResults
-from gec_study.tracking.archive import existing_store
+from gec_study.tracking.client import existing_store
 from gec_study.tracking.lookup import Finder, one_seed
-from gec_study.tracking.models import TrackedModel, local_folder
+from gec_study.tracking.models.tracked import TrackedModel, local_folder
 from gec_study.tracking.reader import read_study, study_names
 
 _RUN = re.compile(r"runs:/([0-9a-f]{32})(?:/(?:corrector|checkpoint))?/?|([0-9a-f]{32})")

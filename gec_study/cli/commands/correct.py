@@ -3,6 +3,7 @@
 import codecs
 import json
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import asdict, replace
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Argument, Option
 
-from gec_study.cli.report import HomeFolder
+from gec_study.cli.commands.report import HomeFolder
 from gec_study.errors import GecStudyError
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ ModelName = Annotated[
 ]
 # Some 150 sentences: enough to fill a batch, and few enough that the first soon appear.
 BLOCK_BYTES = 16_384
+LOG_EVERY = 60.0
 
 
 def correct(
@@ -45,7 +47,6 @@ def correct(
     device: Annotated[Literal["auto", "cpu", "cuda"], Option()] = "auto",
 ) -> None:
     """Correct a text. It keeps its own spacing, and changes only where there is an edit."""
-    from gec_study.cli.text_progress import with_progress
     from gec_study.reports.text import one_line
     from gec_study.tracking.correct import opened_model
 
@@ -64,7 +65,7 @@ def correct(
         typing = " Type the text, and end it with Ctrl-D." if piped and source.isatty() else ""
         print(one_line(f"Correcting with {which}.{typing}"), file=sys.stderr)
         blocks = _blocks(cast(BufferedIOBase, source), str(file or "Standard input"))
-        corrections = with_progress(corrector.stream(blocks), file.stat().st_size if file else 0)
+        corrections = _with_progress(corrector.stream(blocks), file.stat().st_size if file else 0)
         for text in _as_json(corrections) if as_json else _as_text(corrections, diff):
             sys.stdout.buffer.write(text.encode())
             sys.stdout.buffer.flush()
@@ -105,3 +106,35 @@ def _as_json(corrections: Iterable["Correction"]) -> Iterator[str]:
             before = ",\n"
         offset += len(correction.source)
     yield "\n]\n" if before == ",\n" else "[]\n"
+
+
+def _with_progress(corrections: Iterable["Correction"], size: int) -> Iterator["Correction"]:
+    """Shows a bar on standard error. `size` is the input's in bytes, or 0 if it is not known."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    # Where the text itself appears in the terminal, it is the progress.
+    watched = sys.stdout.isatty() or (not size and sys.stdin.isatty())
+    bar = Progress(
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        disable=watched or not sys.stderr.isatty(),
+    )
+    task, done, words, edits = bar.add_task("", total=size or None), 0, 0, 0
+    said, logged = "0 words, 0 edits", time.monotonic()
+    with bar:
+        for correction in corrections:
+            done += len(correction.source.encode())
+            words, edits = words + len(correction.source.split()), edits + len(correction.edits)
+            said = f"{words:,} word{'s' * (words != 1)}, {edits:,} edit{'s' * (edits != 1)}"
+            bar.update(task, completed=done, description=said)
+            if bar.disable and not watched and time.monotonic() - logged >= LOG_EVERY:
+                logged = time.monotonic()
+                print(f"{said}{f' ({done / size:.0%})' if size else ''}", file=sys.stderr)
+            yield correction
+    if not watched:
+        print(f"Done: {said}.", file=sys.stderr)

@@ -1,23 +1,12 @@
-"""`gec-study status` and `gec-study clean`."""
+"""`gec-study clean`."""
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from gec_study.cli.amounts import size_text
-from gec_study.cli.report import HomeFolder
+from gec_study.cli.commands.report import HomeFolder
+from gec_study.cli.terminal import size_text
 from gec_study.errors import GecStudyError
-
-
-def status(
-    study: Annotated[str | None, Argument(help="List this study's runs, one by one.")] = None,
-    home: HomeFolder = None,
-) -> None:
-    """Show each study's trials, failures, time and disk."""
-    from gec_study.cli.status import show_status
-    from gec_study.home.home import Home
-
-    show_status(Home.at(home), study)
 
 
 def clean(

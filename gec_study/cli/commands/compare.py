@@ -5,8 +5,16 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gec_study.cli.report import HomeFolder
-from gec_study.cli.score import Gold, Language, MetricName, References, Source, Tokenize, UnitName
+from gec_study.cli.commands.report import HomeFolder
+from gec_study.cli.commands.score import (
+    Gold,
+    Language,
+    MetricName,
+    References,
+    Source,
+    Tokenize,
+    UnitName,
+)
 from gec_study.errors import GecStudyError
 
 
@@ -39,7 +47,7 @@ def compare(
     """Test whether systems differ by more than the choice of sentences, and of seeds, explains."""
     if len(systems) < 2:
         raise GecStudyError("Give at least two systems. `gec-study score` scores one.")
-    from gec_study.cli.contenders import contenders
+    from gec_study.cli.commands.compare_inputs import contenders
     from gec_study.reports.head_to_head import HeadToHead
     from gec_study.scoring.inputs import open_gold
 

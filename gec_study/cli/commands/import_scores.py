@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gec_study.cli.report import HomeFolder
-from gec_study.cli.score import Gold, Language, MetricName, References, Source, Tokenize, UnitName
+from gec_study.cli.commands.report import HomeFolder
+from gec_study.cli.commands.score import (
+    Gold,
+    Language,
+    MetricName,
+    References,
+    Source,
+    Tokenize,
+    UnitName,
+)
 from gec_study.errors import GecStudyError, GecStudyWarning
 
 if TYPE_CHECKING:

@@ -1,0 +1,18 @@
+"""`gec-study status`."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from gec_study.cli.commands.report import HomeFolder
+
+
+def status(
+    study: Annotated[str | None, Argument(help="List this study's runs, one by one.")] = None,
+    home: HomeFolder = None,
+) -> None:
+    """Show each study's trials, failures, time and disk."""
+    from gec_study.cli.commands.status_tables import show_status
+    from gec_study.home.home import Home
+
+    show_status(Home.at(home), study)

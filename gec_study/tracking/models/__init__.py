@@ -1,0 +1,1 @@
+"""The models of tracked runs: finding one by its name, and logging it as an MLflow model."""
