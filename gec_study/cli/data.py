@@ -1,8 +1,10 @@
 """`gec-study data`: find, fetch, describe and prepare corpora."""
 
 import json
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,9 +13,12 @@ from typer import Argument, Option, Typer
 from gec_study.errors import GecStudyError
 
 if TYPE_CHECKING:
-    from gec_study.corpora.corpus import Corpus
+    from gec_study.corpora.corpus import Edit
+    from gec_study.corpora.dataset import Dataset
 
 app = Typer(help="Find, fetch, describe and prepare corpora.", no_args_is_help=True)
+
+_PAIRS_AT_A_TIME = 10_000
 
 UnitName = Annotated[str | None, Option(help="word (the default) or char, for your own files.")]
 Language = Annotated[str | None, Option(help="A code such as en or zh, for your own files.")]
@@ -90,20 +95,18 @@ def stats(
     """Count sentences, changes, lengths, edits by type, and overlap with training data."""
     from gec_study.corpora.dataset import Dataset
     from gec_study.corpora.named.catalogue import NAMED_SETS
-    from gec_study.corpora.overlap import shared_sentences
+    from gec_study.corpora.overlap import count_shared
     from gec_study.corpora.stats import corpus_stats
 
     reading: dict[str, Any] = {"unit": unit, "language": language}
     dataset = Dataset(corpus, references or (), tokenize=tokenize, **reading)
-    loaded = dataset.load()
-    overlap = {
-        name: shared_sentences(
-            Dataset(name, **({} if name in NAMED_SETS else reading)).load(), loaded
-        )
-        for name in train or ()
-    }
-    counts = corpus_stats(loaded)
-    typed_by, edits = _edits(loaded, annotator)
+    counts = corpus_stats(dataset.stream())
+    overlap = {}
+    for name in train or ():
+        trained_on = Dataset(name, **({} if name in NAMED_SETS else reading)).stream()
+        [overlap[name]] = count_shared(trained_on, [dataset.stream_sources()])
+    with warnings.catch_warnings(action="ignore"):  # the first reading gave them
+        typed_by, edits = _edits(dataset, annotator)
     if as_json:
         about = {"name": dataset.name, "synthetic": dataset.synthetic, "unit": dataset.unit}
         found = {"typed_by": typed_by, "edits_by_type": edits, "overlap": overlap}
@@ -176,21 +179,26 @@ def submission(
     print(f"Wrote {out}")
 
 
-def _edits(corpus: "Corpus", annotator: str | None) -> tuple[str | None, dict[str, int]]:
+def _edits(dataset: "Dataset", annotator: str | None) -> tuple[str | None, dict[str, int]]:
     """The file's own edits where it has them, otherwise an annotator's; and whose they are."""
     from gec_study.corpora.stats import edits_by_type
 
-    listed = [sentence.annotations for sentence in corpus.sentences if sentence.annotations]
-    if len(listed) == len(corpus.sentences):
+    if next(dataset.stream()).annotations:
+        listed = (one.annotations or {} for one in dataset.stream())
         return "its annotation", edits_by_type(edits for one in listed for edits in one.values())
-    pairs = [(one.source, text) for one in corpus.sentences for text in one.references]
-    if annotator == "none" or not pairs:
+    if annotator == "none" or not dataset.has_references:
         return None, {}
+    annotator = annotator or ("errant" if dataset.language == "en" else "plain")
+    return annotator, edits_by_type(_annotated(dataset, annotator))
+
+
+def _annotated(dataset: "Dataset", annotator: str) -> Iterator[tuple["Edit", ...]]:
     from gec_study.scoring.annotation.annotate import annotate
 
-    annotator = annotator or ("errant" if corpus.language == "en" else "plain")
-    sources, targets = zip(*pairs, strict=True)
-    return annotator, edits_by_type(annotate(sources, targets, annotator))
+    pairs = ((one.source, text) for one in dataset.stream() for text in one.references)
+    while some := list(islice(pairs, _PAIRS_AT_A_TIME)):
+        sources, targets = zip(*some, strict=True)
+        yield from annotate(sources, targets, annotator)
 
 
 def _share(count: int, whole: int) -> str:

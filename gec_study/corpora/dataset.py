@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import get_args
 
-from gec_study.corpora.corpus import Corpus, Unit
+from gec_study.corpora.corpus import Corpus, Sentence, Unit
 from gec_study.corpora.formats.reader import CORPUS_SUFFIXES, Reading
 from gec_study.corpora.lines import PathLike, content_suffix
 from gec_study.corpora.named.catalogue import NAMED_SETS, Metric, Role, named_origin, named_set
@@ -93,6 +93,11 @@ class Dataset:
     def load(self) -> Corpus:
         return _load(self, self.identity())
 
+    def stream(self) -> Iterator[Sentence]:
+        """The sentences of `load`, one at a time, for a corpus of any size."""
+        self._require()
+        return self.origin.stream()
+
     def stream_sources(self) -> Iterator[str]:
         self._require()
         return self.origin.stream_sources()
@@ -139,7 +144,7 @@ class Dataset:
 
 @lru_cache(maxsize=6)
 def _load(dataset: Dataset, identity: str) -> Corpus:
-    return Corpus(dataset.name, dataset.origin.read(), dataset.unit, dataset.language)
+    return Corpus(dataset.name, tuple(dataset.origin.stream()), dataset.unit, dataset.language)
 
 
 def _is_name(text: PathLike) -> bool:

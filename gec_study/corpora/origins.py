@@ -1,7 +1,7 @@
 """Where a data set's sentences come from: files, the generator, or other data sets."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,8 +13,8 @@ from gec_study.corpora.formats.reader import (
     Format,
     Reading,
     format_of,
-    read_files,
     read_rows,
+    stream_files,
     stream_sources,
 )
 from gec_study.corpora.named.practice import practice_sentences
@@ -30,7 +30,7 @@ class Origin(Protocol):
     def fingerprint(self) -> object:
         """JSON data that changes whenever the sentences would, and names no path."""
 
-    def read(self) -> tuple[Sentence, ...]: ...
+    def stream(self) -> Iterator[Sentence]: ...
     def stream_sources(self) -> Iterator[str]: ...
 
 
@@ -58,8 +58,8 @@ class Files:
         files = files_under(self.paths) if self.format == "raw" else self.paths
         return [self.format_name(), self.reading.tokenize, [_content_hash(one) for one in files]]
 
-    def read(self) -> tuple[Sentence, ...]:
-        return read_files(self.paths, self.format_name(), self.reading)
+    def stream(self) -> Iterator[Sentence]:
+        return stream_files(self.paths, self.format_name(), self.reading)
 
     def stream_sources(self) -> Iterator[str]:
         return stream_sources(self.paths, self.format_name(), self.reading)
@@ -81,11 +81,11 @@ class Practice:
     def fingerprint(self) -> object:
         return _practice_hash(self.part)
 
-    def read(self) -> tuple[Sentence, ...]:
-        return practice_sentences(self.part)
+    def stream(self) -> Iterator[Sentence]:
+        return iter(practice_sentences(self.part))
 
     def stream_sources(self) -> Iterator[str]:
-        return (sentence.source for sentence in self.read())
+        return (sentence.source for sentence in self.stream())
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,8 @@ class Joined:
     def fingerprint(self) -> object:
         return ["joined", [part.fingerprint() for part in self.parts]]
 
-    def read(self) -> tuple[Sentence, ...]:
-        return tuple(sentence for part in self.parts for sentence in part.read())
+    def stream(self) -> Iterator[Sentence]:
+        return (sentence for part in self.parts for sentence in part.stream())
 
     def stream_sources(self) -> Iterator[str]:
         return (source for part in self.parts for source in part.stream_sources())
@@ -126,24 +126,29 @@ class Selection:
     def fingerprint(self) -> object:
         return [self.take, self.size, self.seed, self.whole.fingerprint()]
 
-    def read(self) -> tuple[Sentence, ...]:
-        sentences = self.whole.read()
-        count = len(sentences)
-        drawn = Random(self.seed).sample(range(count), min(self.size, count))
-        chosen = tuple(sentences[index] for index in sorted(drawn))
-        if self.take == "sample":
-            return chosen
-        held = {sentence.source for sentence in chosen}
-        rest = tuple(sentence for sentence in sentences if sentence.source not in held)
-        if not rest:
-            raise GecStudyError(
-                f"Holding out {self.size:,} of {count:,} sentences leaves none to train on. "
-                "Hold out fewer."
-            )
-        return rest if self.take == "rest" else chosen
+    def stream(self) -> Iterator[Sentence]:
+        keeps = self._keeps()
+        return (one for index, one in enumerate(self.whole.stream()) if keeps(index, one.source))
 
     def stream_sources(self) -> Iterator[str]:
-        return (sentence.source for sentence in self.read())
+        keeps = self._keeps()
+        return (one for index, one in enumerate(self.whole.stream_sources()) if keeps(index, one))
+
+    def _keeps(self) -> Callable[[int, str], bool]:
+        """Tells by its index and source whether a sentence of `whole` belongs here."""
+        sources = self.whole.stream_sources
+        count = sum(1 for _ in sources())
+        drawn = set(Random(self.seed).sample(range(count), min(self.size, count)))
+        if self.take != "sample":
+            held = {source for index, source in enumerate(sources()) if index in drawn}
+            if count and all(source in held for source in sources()):
+                raise GecStudyError(
+                    f"Holding out {self.size:,} of {count:,} sentences leaves none to train on. "
+                    "Hold out fewer."
+                )
+            if self.take == "rest":
+                return lambda index, source: source not in held
+        return lambda index, source: index in drawn
 
 
 def parts_of(origin: Origin) -> tuple[Origin, ...]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gec_study.corpora.corpus import Corpus
+from gec_study.corpora.corpus import Corpus, Sentence
 
 
 @dataclass(frozen=True)
@@ -12,12 +12,12 @@ class TrainingPairs:
 
 
 def training_pairs(corpus: Corpus, keep_unchanged: bool) -> TrainingPairs:
-    """One pair for each distinct reference of each sentence whose edits can be trusted."""
-    pairs = [
-        (sentence.source, reference)
-        for sentence in corpus.sentences
-        if not sentence.flawed
-        for reference in dict.fromkeys(sentence.references)
-        if keep_unchanged or reference != sentence.source
-    ]
+    pairs = [pair for sentence in corpus.sentences for pair in pairs_of(sentence, keep_unchanged)]
     return TrainingPairs(pairs, sum(sentence.flawed for sentence in corpus.sentences))
+
+
+def pairs_of(sentence: Sentence, keep_unchanged: bool) -> list[tuple[str, str]]:
+    """One pair for each distinct reference, if the sentence's edits can be trusted."""
+    references = () if sentence.flawed else dict.fromkeys(sentence.references)
+    source = sentence.source
+    return [(source, text) for text in references if keep_unchanged or text != source]

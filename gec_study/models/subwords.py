@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,11 @@ from gec_study.models.pieces import UNKNOWN_TEXT, Cut, Pieces
 
 PAD, UNKNOWN, START, END, MASK = range(5)
 FILE = "subwords.model"
+# SentencePiece skips a whole line that is longer than this, or that holds its mark for "unknown".
+_MAX_LINE_BYTES = 4192
+_OWN_MARKS = re.compile("[▁▅]")
+# In the saved model: the length of the trainer's settings, the first two of them, and the format.
+_INPUT_FORMAT = re.compile(rb"\x12([\x05-\x7f])(\x18\x02\x20[\x80-\xff]*[\x00-\x7f])\x3a\x03tsv")
 
 
 class Subwords(Pieces):
@@ -27,12 +33,11 @@ class Subwords(Pieces):
 
     @classmethod
     def learn(cls, lines: Iterable[str], size: int, unit: str = "word") -> Self:
-        model = io.BytesIO()
+        model, counts = io.BytesIO(), _word_counts(lines, unit)
         try:
             sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=(
-                    line.replace(" ", "") if unit == "char" else line for line in lines
-                ),
+                sentence_iterator=(f"{word}\t{count}" for word, count in counts.items()),
+                input_format="tsv",
                 model_writer=model,
                 model_type="bpe",
                 vocab_size=size,
@@ -56,7 +61,8 @@ class Subwords(Pieces):
                     f"Give a size of {needed[1]} or more."
                 ) from None
             raise
-        return cls(model.getvalue())
+        # Without the note of its input's format, the file is the one that whole lines would give.
+        return cls(_INPUT_FORMAT.sub(lambda m: bytes([0x12, m[1][0] - 5]) + m[2], model.getvalue()))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -81,3 +87,17 @@ class Subwords(Pieces):
         if UNKNOWN_TEXT not in source + output and self.as_seen([source]) == [source]:
             return output
         return self.keep_unspellable(source, output)
+
+
+def _word_counts(lines: Iterable[str], unit: str) -> Counter[str]:
+    """No piece spans a space, so these give the same pieces as the lines, in far less memory."""
+    counts: Counter[str] = Counter()
+    for line in lines:
+        if unit == "char":
+            counts[line.replace(" ", "")] += 1
+        elif len(line.encode()) > _MAX_LINE_BYTES or _OWN_MARKS.search(line):
+            counts[line] += 1
+        else:
+            counts.update(line.split(" "))
+    del counts[""]
+    return counts

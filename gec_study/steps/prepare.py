@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from gec_study.corpora.corpus import Unit
 from gec_study.corpora.dataset import Dataset
-from gec_study.corpora.pairs import TrainingPairs, training_pairs
+from gec_study.corpora.pairs import pairs_of
 from gec_study.errors import GecStudyError
 from gec_study.steps.pretrained import PretrainedFiles
 from gec_study.steps.step import Facts, Step, Work
 
-PAIRS_AT_A_TIME = 50_000
+PAIRS_AT_A_TIME = 10_000
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,9 @@ class Vocabulary(Step):
     def build(self, work: Work) -> Facts:
         from gec_study.models.subwords import Subwords
 
-        pairs = _pairs(self.data, keep_unchanged=True).pairs
-        lines = itertools.chain(*pairs) if self.sides == "both" else (pair[1] for pair in pairs)
+        pairs = _Pairs(self.data, keep_unchanged=True)
+        both = self.sides == "both"
+        lines = itertools.chain.from_iterable(pairs) if both else (pair[1] for pair in pairs)
         subwords = Subwords.learn(lines, self.size, self.data.unit)
         subwords.save(work.folder)
         return {"pieces": len(subwords)}
@@ -81,13 +82,13 @@ class Encode(Step):
         return f"encode {self.data.name}"
 
     def build(self, work: Work) -> Facts:
-        found = _pairs(self.data, self.keep_unchanged)
-        _encode(found.pairs, self.vocabulary, work)
+        found = _Pairs(self.data, self.keep_unchanged)
+        _encode(found, self.vocabulary, work)
         note = (
             f"Training skips {found.skipped_flawed} sentences of {self.data.name} whose edits "
             "overlap or lie outside the sentence."
         )
-        return {"pairs": len(found.pairs), "notes": [note] if found.skipped_flawed else []}
+        return {"pairs": found.count, "notes": [note] if found.skipped_flawed else []}
 
 
 @dataclass(frozen=True)
@@ -115,10 +116,23 @@ def _encode(pairs: Iterable[tuple[str, str]], vocabulary: AnyVocabulary, work: W
         append_pairs(work.folder, *map(pieces.encode, zip(*some, strict=True)))
 
 
-def _pairs(data: Dataset, keep_unchanged: bool) -> TrainingPairs:
-    found = training_pairs(data.load(), keep_unchanged)
-    if not found.pairs:
-        raise GecStudyError(
-            f"{data.name} has no sentence with a correction to learn from. Check its references."
-        )
-    return found
+@dataclass
+class _Pairs:
+    """A corpus's training pairs as a stream, which is counted as it is read."""
+
+    data: Dataset
+    keep_unchanged: bool
+    count: int = 0
+    skipped_flawed: int = 0
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        for sentence in self.data.stream():
+            pairs = pairs_of(sentence, self.keep_unchanged)
+            self.count += len(pairs)
+            self.skipped_flawed += sentence.flawed
+            yield from pairs
+        if not self.count:
+            raise GecStudyError(
+                f"{self.data.name} has no sentence with a correction to learn from. "
+                "Check its references."
+            )

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from gec_study.corpora.corpus import Sentence, Unit
 from gec_study.errors import GecStudyError, GecStudyWarning
@@ -13,6 +14,24 @@ _GLUED_MARK = re.compile(r"\w\w[.!?]$|\w\w, ")
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _HAN_RUN = re.compile(r"[\u4e00-\u9fff]{6}")
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
+
+T = TypeVar("T")
+
+
+class Sample(Generic[T]):
+    """A few hundred evenly spaced items of a stream whose length is not known."""
+
+    def __init__(self) -> None:
+        self.items: list[T] = []
+        self.seen, self._step = 0, 1
+
+    def add(self, item: T) -> None:
+        if self.seen % self._step == 0:
+            self.items.append(item)
+            if len(self.items) > 2 * _SAMPLE:
+                del self.items[1::2]
+                self._step *= 2
+        self.seen += 1
 
 
 def mostly_alike(pairs: Sequence[tuple[str, str]]) -> bool:

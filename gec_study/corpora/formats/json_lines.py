@@ -1,6 +1,7 @@
 """JSON Lines: one object a line, with a source and one reference or a list of them."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from gec_study.corpora.formats.columns import Row, checked_row, find_columns
@@ -8,8 +9,8 @@ from gec_study.corpora.lines import stream_lines
 from gec_study.errors import GecStudyError
 
 
-def read_json_lines(path: Path) -> list[Row]:
-    rows: list[Row] = []
+def read_json_lines(path: Path) -> Iterator[Row]:
+    first = None
     for number, line in enumerate(stream_lines(path), 1):
         if not line.strip():
             continue
@@ -26,13 +27,14 @@ def read_json_lines(path: Path) -> list[Row]:
                 "strings. Join tokens with spaces."
             )
         source, *references = map(str, texts)
-        rows.append(checked_row(path, number, source, references, bool(columns.references)))
-        if bool(rows[-1].references) != bool(rows[0].references):
+        row = checked_row(path, number, source, references, bool(columns.references))
+        first = first or row
+        if bool(row.references) != bool(first.references):
             raise GecStudyError(
                 f"{where}: some lines have references and others have none (see line "
-                f"{rows[0].line}). Repeat the source as the reference of a correct sentence."
+                f"{first.line}). Repeat the source as the reference of a correct sentence."
             )
-    return rows
+        yield row
 
 
 def _record(line: str, where: str) -> dict[str, object]:

@@ -21,20 +21,26 @@ class _Block:
 
 
 def read_m2(path: PathLike) -> tuple[Sentence, ...]:
+    return tuple(stream_m2(path))
+
+
+def stream_m2(path: PathLike) -> Iterator[Sentence]:
     flaws: list[str] = []
-    sentences = tuple(_sentence(block, flaws) for block in _blocks(path))
-    if not sentences:
+    block, more = None, 0
+    for block in _blocks(path):
+        yield _sentence(block, flaws)
+        more += len(flaws[_FLAWS_SHOWN:])
+        del flaws[_FLAWS_SHOWN:]
+    if block is None:
         raise GecStudyError(f"{path} is empty. An M2 file has an 'S' line for each sentence.")
     if flaws:
-        more = len(flaws) - _FLAWS_SHOWN
-        listed = "; ".join(flaws[:_FLAWS_SHOWN]) + (f"; and {more:,} more" if more > 0 else "")
+        listed = "; ".join(flaws) + (f"; and {more:,} more" if more else "")
         warnings.warn(
             f"{path}: {listed}. Such edits are scored as the official scorers score them, "
             "and training skips their sentences.",
             GecStudyWarning,
             stacklevel=2,
         )
-    return sentences
 
 
 def stream_m2_sources(path: PathLike) -> Iterator[str]:

@@ -12,37 +12,38 @@ _NO_ERROR = "没有错误"
 _CANNOT_ANNOTATE = "无法标注"
 
 
-def read_nlpcc(path: Path) -> list[Row]:
+def read_nlpcc(path: Path) -> Iterator[Row]:
     """Position in the essay, number of corrections, source, corrections."""
-    rows = []
+    miscounted = []
     for line, (_, count, source, *corrections) in _cells(path, 2, "position, count, source"):
         flawed = int(count) != len(corrections)
-        rows.append(Row(line, source, tuple(corrections) or (source,), flawed))
-    if miscounted := [row.line for row in rows if row.flawed]:
+        miscounted += [line] * flawed
+        yield Row(line, source, tuple(corrections) or (source,), flawed)
+    if miscounted:
         warnings.warn(
             f"{path}, line {miscounted[0]}: the row does not hold as many corrections as it says "
             f"({len(miscounted):,} such in all). Training skips such rows.",
             GecStudyWarning,
             stacklevel=2,
         )
-    return rows
 
 
-def read_mucgec(path: Path) -> list[Row]:
+def read_mucgec(path: Path) -> Iterator[Row]:
     """Id, source, references. A sentence that could not be annotated keeps its line, as flawed."""
-    rows = []
+    first = None
     for line, (_, source, *cells) in _cells(path, 1, "id, source"):
         references = tuple(
             source if cell == _NO_ERROR else cell for cell in cells if cell != _CANNOT_ANNOTATE
         )
         unannotated = bool(cells) and not references
-        rows.append(Row(line, source, (source,) if unannotated else references, unannotated))
-        if bool(cells) != bool(rows[0].references):
+        row = Row(line, source, (source,) if unannotated else references, unannotated)
+        first = first or row
+        if bool(cells) != bool(first.references):
             raise GecStudyError(
                 f"{path}, line {line}: some rows have references and others have none. "
                 f"Repeat the source, or write {_NO_ERROR}, for a correct sentence."
             )
-    return rows
+        yield row
 
 
 def _cells(path: Path, numbers: int, layout: str) -> Iterator[tuple[int, list[str]]]:

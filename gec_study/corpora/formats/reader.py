@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Literal
 
 from gec_study.corpora.corpus import Sentence, Unit
-from gec_study.corpora.formats.checks import check_tokens
+from gec_study.corpora.formats.checks import Sample, check_tokens
 from gec_study.corpora.formats.columns import Row
 from gec_study.corpora.formats.json_lines import read_json_lines
-from gec_study.corpora.formats.m2 import read_m2, stream_m2_sources
+from gec_study.corpora.formats.m2 import stream_m2, stream_m2_sources
 from gec_study.corpora.formats.numbered_rows import read_mucgec, read_nlpcc
 from gec_study.corpora.formats.parallel import read_parallel
 from gec_study.corpora.formats.tables import read_table
@@ -24,7 +24,7 @@ from gec_study.errors import GecStudyError
 Format = Literal["m2", "parallel", "lines", "table", "jsonl", "nlpcc", "mucgec", "raw"]
 
 CORPUS_SUFFIXES = (".m2", ".tsv", ".csv")
-_ROW_READERS: dict[Format, Callable[[Path], list[Row]]] = {
+_ROW_READERS: dict[Format, Callable[[Path], Iterator[Row]]] = {
     "table": read_table,
     "jsonl": read_json_lines,
     "nlpcc": read_nlpcc,
@@ -70,24 +70,28 @@ def format_of(paths: Sequence[Path]) -> Format:
     return "table" if tabbed or suffix in CORPUS_SUFFIXES else "lines"
 
 
-def read_files(paths: Sequence[Path], format: Format, reading: Reading) -> tuple[Sentence, ...]:
+def stream_files(paths: Sequence[Path], format: Format, reading: Reading) -> Iterator[Sentence]:
+    """One sentence at a time. What can be judged only of a whole file is checked at its end."""
     path = paths[0]
     if format == "m2":
         if reading.tokenize:
             raise GecStudyError(f"{path} is M2, whose edits fix its tokens. Leave out `tokenize`.")
-        sentences = read_m2(path)
+        sentences = stream_m2(path)
     elif format == "raw":
-        sentences = tuple(Sentence(text, ()) for text in stream_sources(paths, format, reading))
+        sentences = (Sentence(text, ()) for text in stream_sources(paths, format, reading))
     else:
-        sentences = tuple(_sentence(row, reading, path) for row in read_rows(paths, format))
-    if not sentences:
+        sentences = (_sentence(row, reading, path) for row in read_rows(paths, format))
+    sample: Sample[Sentence] = Sample()
+    for sentence in sentences:
+        sample.add(sentence)
+        yield sentence
+    if not sample.seen:
         raise GecStudyError(f"{path} is empty: it holds no sentences. Check the path.")
-    check_tokens(sentences, reading.unit, path)
-    return sentences
+    check_tokens(sample.items, reading.unit, path)
 
 
 def stream_sources(paths: Sequence[Path], format: Format, reading: Reading) -> Iterator[str]:
-    """Raw text, plain lines and M2, which may be huge, are never held in memory."""
+    """Quicker than `stream_files`: no reference is made, and the tokens are not checked."""
     if format == "raw":
         for file in files_under(paths):
             for text, tokenised, fault in candidates(file, reading.language):
@@ -109,7 +113,7 @@ def stream_sources(paths: Sequence[Path], format: Format, reading: Reading) -> I
         )
 
 
-def read_rows(paths: Sequence[Path], format: Format) -> list[Row]:
+def read_rows(paths: Sequence[Path], format: Format) -> Iterator[Row]:
     return _ROW_READERS[format](paths[0]) if format in _ROW_READERS else read_parallel(paths)
 
 

@@ -1,14 +1,15 @@
 """TSV and CSV as people and spreadsheets save them."""
 
 import csv
-import io
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 
-from gec_study.corpora.formats.checks import mostly_alike
+from gec_study.corpora.formats.checks import Sample, mostly_alike
 from gec_study.corpora.formats.columns import (
     NAMING,
     Columns,
@@ -27,30 +28,34 @@ _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 _Record = tuple[int, list[str]]
 
 
-def read_table(path: Path) -> list[Row]:
-    text = "\n".join(line.replace("\r", " ") for line in stream_lines(path))
-    if not text.strip():
-        return []
-    delimiter, header = _find_header(text, path)
-    everything = list(_records(text, delimiter, path))
-    records = [record for record in everything if record[0] > header[0]]
-    if header[1]:
-        columns = find_columns(header[1], f"{path}, line {header[0]}")
+def read_table(path: Path) -> Iterator[Row]:
+    if not any(map(str.strip, stream_lines(path))):
+        return
+    table = _Table(path)
+    delimiter, (header_line, header) = _find_header(table)
+
+    def records() -> Iterator[_Record]:
         # Files joined end to end repeat their header.
-        records = [record for record in records if record[1] != header[1]]
-        width = len(header[1])
+        return (
+            (line, cells)
+            for line, cells in table.records(delimiter)
+            if line > header_line and cells != header
+        )
+
+    if header:
+        columns = find_columns(header, f"{path}, line {header_line}")
+        width = len(header)
     else:
-        columns = _columns_by_position(records, delimiter, path)
+        columns = _columns_by_position(records(), delimiter, path)
         width = columns.references[-1] + 1
-        if len(records) < len(everything):
+        if next(table.records(delimiter))[0] <= header_line:
             warnings.warn(
-                f"{path}: what stands above line {records[0][0]} has one column, and is skipped "
-                "as a title. If it is a sentence, give it a reference.",
+                f"{path}: what stands above line {next(records())[0]} has one column, and is "
+                "skipped as a title. If it is a sentence, give it a reference.",
                 GecStudyWarning,
                 stacklevel=2,
             )
-    rows = []
-    for line, cells in records:
+    for line, cells in records():
         if len(cells) > width:
             raise GecStudyError(
                 f"{path}, line {line}: {len(cells)} cells, but the table has {width} columns. "
@@ -58,14 +63,14 @@ def read_table(path: Path) -> list[Row]:
             )
         cells += [""] * (width - len(cells))
         references = [cells[index] for index in columns.references]
-        rows.append(checked_row(path, line, cells[columns.source], references, bool(references)))
-    return rows
+        yield checked_row(path, line, cells[columns.source], references, bool(references))
 
 
-def _find_header(text: str, path: Path) -> tuple[str, _Record]:
+def _find_header(table: "_Table") -> tuple[str, _Record]:
     """The delimiter and the header. With no header: the line before the data, and no cells."""
+    path = table.path
     openings = {
-        delimiter: list(islice(_records(text, delimiter, path, strict=False), _TITLE_ROWS))
+        delimiter: list(islice(table.records(delimiter, strict=False), _TITLE_ROWS))
         for delimiter in _DELIMITERS
     }
     for delimiter, records in openings.items():
@@ -87,15 +92,19 @@ def _find_header(text: str, path: Path) -> tuple[str, _Record]:
     )
 
 
-def _columns_by_position(records: list[_Record], delimiter: str, path: Path) -> Columns:
+def _columns_by_position(records: Iterator[_Record], delimiter: str, path: Path) -> Columns:
     """A source, then references; a numbering before them is skipped."""
-    line, first = records[0]
-    source = int(all(cells[0].strip().isdigit() for _, cells in records))
+    line, first = next(records)
+    numbered, reaching = True, defaultdict[int, Sample[list[str]]](Sample)
+    for _, cells in chain([(line, first)], records):
+        numbered &= cells[0].strip().isdigit()
+        for column in range(len(cells)):
+            reaching[column].add(cells)
+    source = int(numbered)
     # Only tabs are safe to trust in rows of unequal length: a comma may be part of a sentence.
-    width = max(len(cells) for _, cells in records) if delimiter == "\t" else len(first)
-    references = list(range(source + 1, width))
+    references = list(range(source + 1, len(reaching if delimiter == "\t" else first)))
     alike = all(
-        mostly_alike([(cells[source], cells[at]) for _, cells in records if len(cells) > at])
+        mostly_alike([(cells[source], cells[at]) for cells in reaching[at].items])
         for at in references
     )
     if not (references and alike and any(map(_is_sentence, first))):
@@ -110,35 +119,52 @@ def _is_sentence(cell: str) -> bool:
     return len(cell.split()) > 3 or cell.strip().endswith(tuple(".!?。！？"))
 
 
-def _records(text: str, delimiter: str, path: Path, strict: bool = True) -> Iterator[_Record]:
-    """Rows that are not empty, with their line numbers and without empty cells at the end."""
-    literal = delimiter == "\t" and not _quotes_cells(text)
-    reader = csv.reader(
-        io.StringIO(text),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-        strict=strict,
-    )
-    line = 1
-    try:
-        for cells in reader:
-            while cells and not cells[-1].strip():
-                cells.pop()
-            if cells:
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if strict:
-            raise GecStudyError(
-                f"{path}, line {line}: {error}. Keep one sentence in a cell, put quotes around "
-                'the whole cell, and write a quote inside it as "".'
-            ) from None
+class _Table:
+    """A file that is read afresh for each look at it, so that it never lies in memory."""
 
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
-def _quotes_cells(text: str) -> bool:
-    """Whether a TSV's quotes are a spreadsheet's, around cells, or part of its sentences."""
-    if '"' in _QUOTED_CELL.sub("", text):
-        return False
-    # A tokenised quotation has a space inside each of its marks.
-    return any(cell[:1] != " " or cell[-1:] != " " for cell in _QUOTED_CELL.findall(text))
+    def records(self, delimiter: str, strict: bool = True) -> Iterator[_Record]:
+        """Rows that are not empty, with their line numbers and without empty cells at the end."""
+        literal = delimiter == "\t" and not self._quotes_cells
+        reader = csv.reader(
+            self._lines(),
+            delimiter=delimiter,
+            quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+            skipinitialspace=True,
+            strict=strict,
+        )
+        line = 1
+        try:
+            for cells in reader:
+                while cells and not cells[-1].strip():
+                    cells.pop()
+                if cells:
+                    yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            if strict:
+                raise GecStudyError(
+                    f"{self.path}, line {line}: {error}. Keep one sentence in a cell, put quotes "
+                    'around the whole cell, and write a quote inside it as "".'
+                ) from None
+
+    def _lines(self) -> Iterator[str]:
+        return (line.replace("\r", " ") + "\n" for line in stream_lines(self.path))
+
+    @cached_property
+    def _quotes_cells(self) -> bool:
+        """Whether a TSV's quotes are a spreadsheet's, around cells, or part of its sentences."""
+        found, row, quotes = False, "", 0
+        for line in self._lines():
+            row, quotes = row + line, quotes + line.count('"')
+            if quotes % 2 and len(row) < csv.field_size_limit():
+                continue  # a quoted cell may go on in the next line
+            if quotes:
+                if '"' in _QUOTED_CELL.sub("", row):
+                    return False
+                # A tokenised quotation has a space inside each of its marks.
+                found |= any(c[:1] != " " or c[-1:] != " " for c in _QUOTED_CELL.findall(row))
+            row, quotes = "", 0
+        return found and not row

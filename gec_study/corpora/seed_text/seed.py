@@ -121,7 +121,7 @@ def _candidates(dataset: Dataset, out: Path) -> Iterator[Candidate]:
                 raise GecStudyError(f"{out} is one of the inputs. Write the result elsewhere.")
             yield from chain.from_iterable(candidates(file, dataset.language) for file in files)
         else:
-            for sentence in part.read():
+            for sentence in part.stream():
                 text = sentence.references[0] if sentence.references else sentence.source
                 yield Candidate(text, True, "flawed edits" if sentence.flawed else None)
 
