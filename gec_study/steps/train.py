@@ -15,7 +15,7 @@ from gec_study.training.objectives import CrossEntropy, Objective
 from gec_study.training.recipe import Recipe
 
 if TYPE_CHECKING:
-    from gec_study.training.process_group import Team
+    from gec_study.training.process_group import ProcessGroup
 
 CHECKPOINT = "checkpoint"
 PLAIN = CrossEntropy()
@@ -106,20 +106,20 @@ class Train(Step):
         return Encode(self.dev, self.vocabulary, keep_unchanged=True)
 
     def build(self, work: Work) -> Facts:
-        from gec_study.training.process_group import work_together
+        from gec_study.training.process_group import run_in_group
 
         lead, follow = (
             partial(self._train, work),
             partial(self._train, replace(work, after_epoch=None)),
         )
-        facts = work_together(lead, follow, work.processes, work.device)
+        facts = run_in_group(lead, follow, work.processes, work.device)
         note = (
             f"Training skips {facts['too_long']} pairs of more than {self.recipe.max_length} "
             "pieces, the recipe's max_length."
         )
         return facts | {"notes": [note] if facts["too_long"] else []}
 
-    def _train(self, work: Work, team: "Team") -> Facts:
+    def _train(self, work: Work, processes: "ProcessGroup") -> Facts:
         import torch
 
         from gec_study.models import checkpoint
@@ -136,7 +136,7 @@ class Train(Step):
             checkpoint.load_weights(work.path(self.init) / CHECKPOINT, network)
         elif isinstance(self.model, Pretrained):
             checkpoint.load_weights(work.path(self.vocabulary), network)
-        if team.leads:
+        if processes.is_main:
             checkpoint.describe(work.folder / CHECKPOINT, self.model, pieces)
         trainer = Trainer(
             network,
@@ -147,6 +147,6 @@ class Train(Step):
             seed=self.seed,
             folder=work.folder,
             device=device,
-            team=team,
+            processes=processes,
         )
         return trainer.run(work.save_every, work.after_epoch)

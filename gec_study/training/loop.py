@@ -21,7 +21,7 @@ from gec_study.training.losses import autoregressive_loss
 from gec_study.training.objectives import Objective
 from gec_study.training.optimizers import make_optimizer
 from gec_study.training.passes import Passes, too_little_memory
-from gec_study.training.process_group import Team
+from gec_study.training.process_group import ProcessGroup
 from gec_study.training.recipe import Recipe
 from gec_study.training.resume import TrainingState
 from gec_study.training.token_pairs import TokenPairs
@@ -49,14 +49,14 @@ class Trainer:
         folder: Path,
         device: torch.device,
         precision: torch.dtype | None = None,
-        team: Team | None = None,
+        processes: ProcessGroup | None = None,
     ) -> None:
         self.network = network.to(device)
         self.recipe, self.objective, self.seed = recipe, objective, seed
         self.folder, self.device = folder, device
         self.precision = precision or working_precision(device, network.overflows_float16)
-        self.team = team or Team()
-        self.passes = Passes(self.team, device, network.never_pads(device, self.precision))
+        self.processes = processes or ProcessGroup()
+        self.passes = Passes(self.processes, device, network.never_pads(device, self.precision))
         self.batches = Batches(pairs, recipe.batch_tokens, recipe.max_length)
         self.dev_batches = Batches(dev, recipe.batch_tokens, recipe.max_length)
         if not self.batches or not self.dev_batches:
@@ -82,7 +82,7 @@ class Trainer:
         """Train to the end, saving after each epoch and about every `save_every` seconds."""
         self.state.restore(self.folder)
         progress = self.state.progress
-        if self.team.leads:
+        if self.processes.is_main:
             curves.forget_after(self.folder, progress.update)
         log_every = min(100, max(5, self.planned // POINTS_ON_A_CURVE))
         saved = time.monotonic()
@@ -99,9 +99,9 @@ class Trainer:
                     values = self._end_window()
                     if last:
                         values["dev/loss"] = self._keep_if_best(epoch + 1)
-                    if self.team.leads:
+                    if self.processes.is_main:
                         curves.append_point(self.folder, progress.update, values)
-                    if self.team.leads and (last or time.monotonic() - saved >= save_every):
+                    if self.processes.is_main and (last or time.monotonic() - saved >= save_every):
                         self.state.save(self.folder)
                         saved = time.monotonic()
                     if last and after_epoch:
@@ -116,8 +116,8 @@ class Trainer:
         state.progress.update += 1
         update, tokens = state.progress.update, sum(map(self.batches.tokens, group))
         weights = self.objective.weights(update / self.planned)
-        if not self.team.leads:  # only the leader's generators are saved
-            entropy = np.random.SeedSequence([self.seed, self.team.rank, update])
+        if not self.processes.is_main:  # only the main process's generators are saved
+            entropy = np.random.SeedSequence([self.seed, self.processes.rank, update])
             torch.manual_seed(int(entropy.generate_state(1)[0]))
 
         def find_gradient(passes: Iterator[Batch]) -> Tensor:
@@ -134,7 +134,7 @@ class Trainer:
         self._sums = self._sums + self.passes.run(find_gradient, self.batches, group)
         self._tokens += tokens
         try:
-            self.team.sum_gradients(self._parameters)
+            self.processes.sum_gradients(self._parameters)
             self._descend(self.recipe.rate(update, self.planned))
         except torch.OutOfMemoryError:
             raise too_little_memory("the optimiser") from None
@@ -164,7 +164,7 @@ class Trainer:
         self.network.eval()
         order = self.dev_batches.epoch(0, 0)
         losses = [self.passes.run(add_up, self.dev_batches, [indices]) for indices in order]
-        loss = self.team.sum(torch.stack(losses).sum())
+        loss = self.processes.sum(torch.stack(losses).sum())
         return float(loss) / sum(map(self.dev_batches.tokens, order))
 
     def _finished(self) -> bool:
@@ -177,7 +177,7 @@ class Trainer:
         loss = self._finite("dev", self.dev_loss())
         if progress.best_dev_loss is None or loss < progress.best_dev_loss:
             progress.best_dev_loss, progress.best_epoch = loss, epoch
-            if self.team.leads:
+            if self.processes.is_main:
                 save_weights(self.folder / "checkpoint", self.network)
         return loss
 
@@ -192,7 +192,7 @@ class Trainer:
         names = self.objective.weights(progress.update / self.planned)
         values = {
             f"{name}_loss": self._finite(name, total / self._tokens)
-            for name, total in zip(names, self.team.sum(self._sums).tolist(), strict=True)
+            for name, total in zip(names, self.processes.sum(self._sums).tolist(), strict=True)
         }
         seconds = time.monotonic() - self._began
         progress.tokens += self._tokens

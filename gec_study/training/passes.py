@@ -11,7 +11,7 @@ import torch
 
 from gec_study.errors import GecStudyError
 from gec_study.training.batching import Batch, Batches
-from gec_study.training.process_group import Team
+from gec_study.training.process_group import ProcessGroup
 
 Result = TypeVar("Result")
 
@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 class Passes:
     """With `joined`, batches share a pass, which keeps a large GPU busy."""
 
-    team: Team
+    processes: ProcessGroup
     device: torch.device
     joined: bool
     most_tokens: float = math.inf
@@ -44,7 +44,7 @@ class Passes:
     def _cut(self, batches: Batches, group: list[np.ndarray]) -> list[np.ndarray]:
         parts = []
         for indices in [np.concatenate(group)] if self.joined else group:
-            share = indices[self.team.rank :: self.team.size]
+            share = indices[self.processes.rank :: self.processes.size]
             if len(share):
                 count = math.ceil(batches.size(share) / self.most_tokens)
                 parts += np.array_split(share, min(max(count, 1), len(share)))

@@ -28,13 +28,13 @@ TENSORS_AT_A_TIME = 32
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     rank: int = 0
     size: int = 1
 
     @property
-    def leads(self) -> bool:
-        """Only the leader writes files."""
+    def is_main(self) -> bool:
+        """Only the main process writes files."""
         return self.rank == 0
 
     def sum(self, tensor: Tensor) -> Tensor:
@@ -54,12 +54,15 @@ class Team:
                 each.grad = part.view_as(each)
 
 
-def work_together(
-    lead: Callable[[Team], Result], follow: Callable[[Team], object], size: int, device: str
+def run_in_group(
+    lead: Callable[[ProcessGroup], Result],
+    follow: Callable[[ProcessGroup], object],
+    size: int,
+    device: str,
 ) -> Result:
     """Run `lead` here and `follow` in `size` − 1 new processes. Both must be able to resume."""
     if size == 1:
-        return lead(Team())
+        return lead(ProcessGroup())
     if device == "cuda" and torch.cuda.device_count() < size:
         raise GecStudyError(
             f"A training was given {size} processes, but sees {torch.cuda.device_count()} GPUs."
@@ -67,8 +70,8 @@ def work_together(
     for _ in range(ATTEMPTS):
         with TemporaryDirectory() as folder, _followers(follow, size, device, folder) as followers:
             try:
-                with _joined(Team(0, size), device, folder) as team:
-                    return lead(team)
+                with _joined(ProcessGroup(0, size), device, folder) as processes:
+                    return lead(processes)
             except RuntimeError:
                 if not _one_was_killed(followers, folder):
                     raise
@@ -86,26 +89,26 @@ def _one_was_killed(followers: list[subprocess.Popen[bytes]], folder: str) -> bo
 
 
 @contextmanager
-def _joined(team: Team, device: str, folder: str) -> Iterator[Team]:
+def _joined(processes: ProcessGroup, device: str, folder: str) -> Iterator[ProcessGroup]:
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = loopback
     if device == "cuda":
-        torch.cuda.set_device(team.rank)
+        torch.cuda.set_device(processes.rank)
     distributed.init_process_group(
         "nccl" if device == "cuda" else "gloo",
-        store=distributed.FileStore(f"{folder}/meeting", team.size),
-        rank=team.rank,
-        world_size=team.size,
+        store=distributed.FileStore(f"{folder}/meeting", processes.size),
+        rank=processes.rank,
+        world_size=processes.size,
     )
     try:
-        yield team
+        yield processes
     finally:
         distributed.destroy_process_group()
 
 
 @contextmanager
 def _followers(
-    follow: Callable[[Team], object], size: int, device: str, folder: str
+    follow: Callable[[ProcessGroup], object], size: int, device: str, folder: str
 ) -> Iterator[list[subprocess.Popen[bytes]]]:
     import cloudpickle  # a study file may define its own objective
 
@@ -136,8 +139,8 @@ def _follow() -> None:
 
     threading.Thread(target=end_with_the_leader, daemon=True).start()
     torch.set_num_threads(int(threads))
-    with _joined(Team(int(rank), int(size)), device, folder) as team:
+    with _joined(ProcessGroup(int(rank), int(size)), device, folder) as processes:
         try:
-            pickle.loads(Path(folder, "job").read_bytes())(team)
+            pickle.loads(Path(folder, "job").read_bytes())(processes)
         except GecStudyError as error:
             Path(folder, f"{rank}.error").write_text(str(error), encoding="utf-8")

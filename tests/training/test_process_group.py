@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from gec_study import GecStudyError, JointARNAR
 from gec_study.steps.store import Store
 from gec_study.training.curves import read_points
-from gec_study.training.process_group import work_together
+from gec_study.training.process_group import run_in_group
 
 
 def losses(store, model):
@@ -59,10 +59,10 @@ def test_two_processes_match_one_with_unequal_shares_and_a_killed_follower(minut
 
 
 def test_a_followers_error_reaches_the_user_and_no_process_is_left():
-    def follow(team):
+    def follow(processes):
         raise GecStudyError("The follower's own words.")
 
     before = psutil.Process().children()
     with pytest.raises(GecStudyError, match="The follower's own words"):
-        work_together(lambda team: team.sum(torch.ones(1)), follow, 2, "cpu")
+        run_in_group(lambda processes: processes.sum(torch.ones(1)), follow, 2, "cpu")
     assert psutil.Process().children() == before
