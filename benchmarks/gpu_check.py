@@ -14,12 +14,14 @@ from typing import Any
 
 import torch
 
-from gec_study import Decode, GecStudyError, JointARNAR, Score, Train, Transformer, presets
+from gec_study import LSTM, Decode, GecStudyError, JointARNAR, Score, Train, Transformer, presets
 from gec_study.cli.terminal import plain_messages
 from gec_study.models.devices import autocast, can_compile, choose_device, working_precision
 from gec_study.models.pretrained.t5 import T5Network
 from gec_study.models.subwords import END
+from gec_study.models.transformer.network import EncoderDecoder
 from gec_study.steps.store import Store
+from gec_study.steps.train import PLAIN
 from gec_study.training import loop
 from gec_study.training.batching import Batch
 from gec_study.training.curves import read_points
@@ -79,7 +81,10 @@ def resumed(model: Train, unbroken: Store, broken: Store, device: str) -> Iterat
 def gradient_of(network: Any, batch: Batch, precision: torch.dtype) -> torch.Tensor:
     with autocast(batch.source.layout.device, precision):
         # Every word is masked, so that rounding cannot change which.
-        terms = JointARNAR(0.999, 0.5).terms(network, batch, 0.1)
+        joint = isinstance(network, EncoderDecoder)
+        terms = (JointARNAR(0.999, 0.5) if joint else PLAIN).terms(network, batch, 0.1)
+    # A mean over an update's tokens, as in training: it is small gradients that underflow.
+    terms = {name: term / 16_000 for name, term in terms.items()}
     parts = torch.autograd.grad(list(terms.values()), list(network.parameters()))
     return torch.cat([part.flatten() for part in parts]).cpu()
 
@@ -94,15 +99,16 @@ def fast_paths(device: torch.device) -> Iterator[Check]:
     torch.manual_seed(0)
     own = Transformer(layers=2, width=128, feed_forward=256, heads=2).build(200, 0.0)
     t5 = T5Network(SMALL_T5, [7, 8], 0.0)
-    for name, network in (("Transformer", own), ("T5", t5)):
+    lstm = LSTM(width=128, attention="location").build(200, 0.0)
+    for name, network in (("Transformer", own), ("T5", t5), ("LSTM", lstm)):
         expected = gradient_of(network, Batch.of(sources, targets, cpu), torch.float32)
         batch = Batch.of(sources, targets, device)
-        for way in ("eager", "compiled")[: 1 + can_compile(device)]:
+        for way in ("eager", "compiled")[: 1 + (can_compile(device) and network is not lstm)]:
             if way == "compiled":
                 network.fuse()
             found = gradient_of(network.to(device), batch, working_precision(device))
             error = float((found - expected).norm() / expected.norm())
-            yield f"{name}, {way}: the joint gradient is {error:.2%} off the CPU's", error < 0.05
+            yield f"{name}, {way}: the gradient is {error:.2%} off the CPU's", error < 0.05
 
 
 def short_of_memory(model: Train, store: Store) -> Iterator[Check]:

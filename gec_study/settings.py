@@ -51,6 +51,11 @@ class Settings:
         self._expect(name, getattr(self, name) in choices, "one of " + ", ".join(choices))
 
 
+def added_later(default: Any) -> Any:
+    """A new field whose default gives the old behaviour, and so leaves stored keys as they are."""
+    return dataclasses.field(default=default, metadata={"added_later": True})
+
+
 def hint(name: str, known: Iterable[str]) -> str:
     choices = list(known)
     close = difflib.get_close_matches(name, choices, n=1)

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from gec_study.settings import Settings
+from gec_study.settings import Settings, added_later
 
 if TYPE_CHECKING:
     from gec_study.models.interface import Seq2Seq
@@ -80,13 +80,19 @@ class CNN(Architecture):
 
 @dataclass(frozen=True, kw_only=True)
 class LSTM(Architecture):
-    """Luong et al. (2015), one layer a side. `tied` reuses the input embeddings for the output."""
+    """Luong et al. (2015), one layer a side. `tied` reuses the input embeddings for the output.
+
+    `attention="location"` also scores each source position by its distance from the one attended
+    to last, and passes the source's embeddings on. A small model then copies without skipping.
+    """
 
     width: int = 512
     tied: bool = False
+    attention: str = added_later("content")
 
     def __post_init__(self) -> None:
         self._expect_whole("width")
+        self._expect_one_of("attention", ("content", "location"))
 
     def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq":
         from gec_study.models.recurrent import RecurrentNetwork

@@ -12,13 +12,24 @@ from gec_study.models.interface import Decoding, Seq2Seq, follow_beams
 from gec_study.models.sentences import Sentences
 from gec_study.models.source_attention import Source
 
+# The first bias of a move of the attention by -2 or less, -1, 0, 1, 2, 3, and 4 or more positions.
+MOVE_BIASES, FARTHEST_BACK = (-2.0, 0.0, 2.0, 6.0, 2.0, 0.0, -2.0), 2
+
+
+class Memory(NamedTuple):
+    """`moves[i, j]` biases the attention towards position j when it was last at position i."""
+
+    source: Source
+    moves: Tensor | None
+
 
 class State(NamedTuple):
-    """Each part is (sentences, beams, width). `attended` is fed to the next step."""
+    """Each part is (sentences, beams, n). `attended` and `bias` are fed to the next step."""
 
     hidden: Tensor
     cell: Tensor
     attended: Tensor
+    bias: Tensor
 
 
 class RecurrentNetwork(Seq2Seq):
@@ -36,33 +47,49 @@ class RecurrentNetwork(Seq2Seq):
         self.state_gates = nn.Linear(2 * width, 4 * width, bias=False)
         self.combine = nn.Linear(2 * width, width, bias=False)
         self.output = None if shape.tied else nn.Linear(width, vocabulary_size)
+        by_location = shape.attention == "location"
+        self.move_biases = nn.Parameter(torch.tensor(MOVE_BIASES)) if by_location else None
+        if by_location:
+            with torch.no_grad():
+                self.combine.weight[:, :width] += 0.5 * torch.eye(width)
 
     def embed(self, tokens: Tensor) -> Tensor:
         return self.dropout(self.embedding(tokens) * self.scale)
 
-    def encode(self, source: Sentences) -> tuple[Source, State]:
+    def encode(self, source: Sentences) -> tuple[Memory, State]:
         padding = ~source.layout.present
         lengths = torch.from_numpy(source.layout.lengths)
-        packed = pack_padded_sequence(
-            self.embed(source.padded), lengths, batch_first=True, enforce_sorted=False
-        )
-        outputs, (hidden, cell) = self.encoder(packed)
+        embedded = self.embed(source.padded)
+        packed = pack_padded_sequence(embedded, lengths, batch_first=True, enforce_sorted=False)
+        # Under any autocast cuDNN would use float16, in which most of the gradients underflow.
+        with torch.autocast(padding.device.type, enabled=False):
+            outputs, (hidden, cell) = self.encoder(packed)
         values, _ = pad_packed_sequence(outputs, batch_first=True)
         values = self.dropout(values)
         hidden, cell = hidden.transpose(0, 1), cell.transpose(0, 1)
-        state = State(hidden, cell, torch.zeros_like(hidden))
-        return Source(self.key(values), values, padding), state
+        moves, bias = None, hidden.new_zeros(len(hidden), 1, padding.shape[1])
+        if self.move_biases is not None:
+            places = torch.arange(-1, padding.shape[1], device=padding.device)
+            kinds = (places[1:] - places[:, None] + FARTHEST_BACK).clamp(0, len(MOVE_BIASES) - 1)
+            from_each = F.embedding(kinds, self.move_biases[:, None])[:, :, 0]
+            values, moves, bias = values + embedded, from_each[1:], bias + from_each[0]
+        keys = self.key(values)
+        memory = Memory(Source(keys, values.to(keys.dtype), padding), moves)
+        return memory, State(hidden, cell, torch.zeros_like(hidden), bias)
 
-    def advance(self, token_gates: Tensor, state: State, source: Source) -> State:
+    def advance(self, token_gates: Tensor, state: State, memory: Memory) -> State:
         gates = token_gates + self.state_gates(torch.cat([state.attended, state.hidden], dim=-1))
         admit, retain, reveal, candidate = gates.chunk(4, dim=-1)
         cell = retain.sigmoid() * state.cell + admit.sigmoid() * candidate.tanh()
         hidden = reveal.sigmoid() * cell.tanh()
         query = self.dropout(hidden)
-        attended = self.combine(torch.cat([source.attend(query), query], dim=-1)).tanh()
-        return State(hidden, cell, self.dropout(attended))
+        source, moves = memory
+        weights = source.weights(query, None if moves is None else state.bias)
+        attended = self.combine(torch.cat([weights @ source.values, query], dim=-1)).tanh()
+        bias = state.bias if moves is None else weights @ moves
+        return State(hidden, cell, self.dropout(attended), bias)
 
-    def decode(self, memory: tuple[Source, State], inputs: Sentences) -> Tensor:
+    def decode(self, memory: tuple[Memory, State], inputs: Sentences) -> Tensor:
         source, state = memory
         features = []
         for token_gates in self.token_gates(self.embed(inputs.padded)).split(1, dim=1):
@@ -79,14 +106,14 @@ class RecurrentNetwork(Seq2Seq):
 
 
 class RecurrentDecoding:
-    def __init__(self, network: RecurrentNetwork, source: Source, state: State) -> None:
+    def __init__(self, network: RecurrentNetwork, memory: Memory, state: State) -> None:
         self.network = network
-        self.source = source
+        self.memory = memory
         self.state = state
 
     def step(self, tokens: Tensor) -> Tensor:
         token_gates = self.network.token_gates(self.network.embed(tokens))
-        self.state = self.network.advance(token_gates, self.state, self.source)
+        self.state = self.network.advance(token_gates, self.state, self.memory)
         return self.network.logits(self.state.attended)
 
     def follow(self, parents: Tensor) -> None:
@@ -94,4 +121,4 @@ class RecurrentDecoding:
 
     def keep(self, sentences: Tensor) -> None:
         self.state = State(*(part[sentences] for part in self.state))
-        self.source = self.source.of(sentences)
+        self.memory = self.memory._replace(source=self.memory.source.of(sentences))

@@ -79,11 +79,6 @@ class Step(Settings, ABC):
         return describe(self, _in_full) | self.outside_facts()
 
 
-def added_later(default: Any) -> Any:
-    """A new field whose default gives the old behaviour, and so leaves stored keys as they are."""
-    return dataclasses.field(default=default, metadata={"added_later": True})
-
-
 def upstream_first(steps: Iterable[Step]) -> list[Step]:
     """The steps and all that they need, each once and after its dependencies."""
     found: dict[str, Step] = {}

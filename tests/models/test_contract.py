@@ -21,6 +21,7 @@ SHAPES = [
     CNN(layers=1, width=32, kernel=5, output_width=None),
     LSTM(width=32),
     LSTM(width=32, tied=True),
+    LSTM(width=32, tied=True, attention="location"),
 ]
 CPU = torch.device("cpu")
 SOURCE = [[5, 6, 7, 8, 9, END], [10, 11, END]]

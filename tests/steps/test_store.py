@@ -23,9 +23,10 @@ from gec_study import (
     Transformer,
     Vocabulary,
 )
+from gec_study.settings import added_later
 from gec_study.steps.analyse import Confidence, PseudoEdits
 from gec_study.steps.evaluate import Submission
-from gec_study.steps.step import Step, added_later, upstream_first
+from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.store import Store
 
 
