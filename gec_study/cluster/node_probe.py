@@ -114,11 +114,15 @@ def _cuda_faults() -> Iterator[str]:
         del os.environ["CUDA_VISIBLE_DEVICES"]
     import torch
 
+    from gec_study.models.devices import kernel_fault
+
     if not torch.cuda.is_available():
         yield (
             f"offers Ray a GPU, but its torch {torch.__version__} finds none. Check the driver "
             "and that torch is a CUDA build, or pass --device cpu."
         )
+    elif fault := kernel_fault():
+        yield fault
 
 
 def _version(name: str) -> str:

@@ -13,7 +13,7 @@ from gec_study.decoding.drafts import draft_search
 from gec_study.decoding.ensemble import Ensemble
 from gec_study.decoding.noise import Noise
 from gec_study.models import checkpoint
-from gec_study.models.devices import autocast, working_precision
+from gec_study.models.devices import autocast, cast_for_search, working_precision
 from gec_study.models.interface import Searchable
 from gec_study.models.pieces import Cut, Pieces
 from gec_study.models.sentences import Sentences
@@ -35,7 +35,10 @@ class Rewriter:
     @classmethod
     def load(cls, checkpoints: Sequence[Path], device: torch.device) -> Self:
         networks, subwords = zip(*(checkpoint.load(c, device) for c in checkpoints), strict=True)
-        return cls(networks[0] if len(networks) == 1 else Ensemble(networks), subwords[0], device)
+        model: Searchable = networks[0] if len(networks) == 1 else Ensemble(networks)
+        for network in networks:
+            cast_for_search(network, working_precision(device, model.overflows_float16))
+        return cls(model, subwords[0], device)
 
     def rewrite(
         self,

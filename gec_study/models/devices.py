@@ -7,6 +7,8 @@ import sysconfig
 from pathlib import Path
 
 import torch
+from torch import nn
+from torch.nn.utils import parametrize
 
 from gec_study.errors import GecStudyError
 
@@ -20,7 +22,25 @@ def choose_device(name: str) -> torch.device:
             f"{socket.gethostname()}. Check the driver and that torch is a CUDA build, "
             "or pass --device cpu."
         )
+    if name == "cuda" and (fault := kernel_fault()):
+        raise GecStudyError(f"Node {socket.gethostname()} {fault}")
     return torch.device(name)
+
+
+def kernel_fault() -> str:
+    """torch reports a card as available even if its build has no kernels for it."""
+    try:
+        torch.ones(1, device="cuda").add_(1).item()
+    except RuntimeError as error:
+        if "no kernel image" not in str(error):
+            return f"cannot run a kernel on its GPU: {str(error).splitlines()[0]}"
+        major, minor = torch.cuda.get_device_capability()
+        build = "CUDA 12.6 (cu126)" if (major, minor) < (7, 5) else "CUDA 13.0 (cu130) or later"
+        return (
+            f"has a {torch.cuda.get_device_name()} (sm_{major}{minor}), for which its torch "
+            f"{torch.__version__} has no kernels. Install torch's build for {build}."
+        )
+    return ""
 
 
 def working_precision(device: torch.device, overflows_float16: bool = False) -> torch.dtype:
@@ -35,6 +55,13 @@ def autocast(device: torch.device, precision: torch.dtype) -> torch.autocast:
     if precision == torch.float32:
         return torch.autocast(device.type, enabled=False)
     return torch.autocast(device.type, precision)
+
+
+def cast_for_search(network: nn.Module, precision: torch.dtype) -> None:
+    """Autocast keeps no cast weights in inference mode, and would cast them at every step."""
+    for module in network.modules():
+        if isinstance(module, nn.Linear) and not parametrize.is_parametrized(module):
+            module.to(precision)
 
 
 def can_compile(device: torch.device) -> bool:

@@ -92,11 +92,13 @@ def _one_was_killed(followers: list[subprocess.Popen[bytes]], folder: str) -> bo
 def _joined(processes: ProcessGroup, device: str, folder: str) -> Iterator[ProcessGroup]:
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = loopback
+    # By default NCCL's watchdog aborts this process when a peer dies. A blocking wait raises.
+    os.environ.update(TORCH_NCCL_BLOCKING_WAIT="1", TORCH_NCCL_ASYNC_ERROR_HANDLING="0")
     if device == "cuda":
         torch.cuda.set_device(processes.rank)
     distributed.init_process_group(
         "nccl" if device == "cuda" else "gloo",
-        store=distributed.FileStore(f"{folder}/meeting", processes.size),
+        store=distributed.FileStore(f"{folder}/rendezvous", processes.size),
         rank=processes.rank,
         world_size=processes.size,
     )
