@@ -5,6 +5,7 @@ each epoch. So nothing is forgotten in a restart, and a trial never waits for th
 """
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from gec_study.steps.store import Store
 from gec_study.steps.train import Train
 from gec_study.study.entry import Entry
 from gec_study.study.study import Study
-from gec_study.training.curves import read_points
+from gec_study.training.curves import epoch_dev_losses, share_done
 
 FEWEST_RIVALS = 3
 
@@ -30,11 +31,10 @@ class Judge:
     folder: Path
     rivals: Path
     first_epoch: int
-    planned_epochs: int
 
     def __call__(self, epoch: int, dev_loss: float) -> None:
-        losses = _dev_losses(self.folder)
-        if not self.first_epoch <= len(losses) < self.planned_epochs:
+        losses = epoch_dev_losses(self.folder)
+        if len(losses) < self.first_epoch or share_done(self.folder) == 1:
             return
         rivals = [each for each in json.loads(self.rivals.read_bytes()) if len(each) >= len(losses)]
         if _lags(losses, rivals):
@@ -54,7 +54,7 @@ class Pruning:
     def count_in(self, trial: Entry) -> None:
         if self._study.prune_after is not None:
             model = _first_model(trial)
-            self._finished[model.key] = _dev_losses(self._store.path(model))
+            self._finished[model.key] = epoch_dev_losses(self._store.path(model))
             self._write()
 
     def judge_of(self, entry: Entry) -> Judge | None:
@@ -63,7 +63,7 @@ class Pruning:
         if first is None or entry.role != "trial" or entry.params in self._study.always_try:
             return None
         model = _first_model(entry)
-        return Judge(self._store.partial_path(model), self._file, first, model.recipe.epochs)
+        return Judge(self._store.partial_path(model), self._file, first)
 
     def _write(self) -> None:
         write_text(self._file, json.dumps(list(self._finished.values())))
@@ -78,7 +78,7 @@ def check_pruning(study: Study, samples: list[Entry]) -> None:
             f"The trials of {study.name} differ in their vocabulary, dev set or max_length, so "
             "their dev losses cannot be compared. Leave prune_after out."
         )
-    if study.prune_after >= (epochs := max(model.recipe.epochs for model in models)):
+    if study.prune_after >= (epochs := max(model.recipe.epochs or math.inf for model in models)):
         raise GecStudyError(
             f"The trials of {study.name} end with epoch {epochs}, so none could be pruned after "
             f"epoch {study.prune_after}. Lower prune_after, or leave it out."
@@ -87,10 +87,6 @@ def check_pruning(study: Study, samples: list[Entry]) -> None:
 
 def _first_model(entry: Entry) -> Train:
     return next(iter(entry.runs.values())).dev.output.members[0]
-
-
-def _dev_losses(folder: Path) -> list[float]:
-    return [p["values"]["dev/loss"] for p in read_points(folder) if "dev/loss" in p["values"]]
 
 
 def _lags(losses: list[float], rivals: list[list[float]]) -> bool:

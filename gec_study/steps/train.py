@@ -23,7 +23,7 @@ PLAIN = CrossEntropy()
 
 @dataclass(frozen=True, kw_only=True)
 class Train(Step):
-    """Trains `model` on `data`, which may be several corpora, and keeps its best epoch on `dev`.
+    """Trains `model` on `data`, one corpus or several, and keeps the best checkpoint on `dev`.
 
     `reverse` swaps the sides, for a back-translation model. `init` gives the starting weights.
     A `Pretrained` model brings its own vocabulary, which replaces any that is given.

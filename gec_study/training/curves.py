@@ -22,6 +22,17 @@ def read_points(folder: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in text.split("\n")[:-1]]
 
 
+def epoch_dev_losses(folder: Path) -> list[float]:
+    """The dev loss at the end of each epoch. A log without epochs has no other dev losses."""
+    values = (point["values"] for point in read_points(folder))
+    return [v["dev/loss"] for v in values if "dev/loss" in v and v.get("train/epoch", 0) % 1 == 0]
+
+
+def share_done(folder: Path) -> float:
+    points = read_points(folder)
+    return points[-1]["values"]["train/progress"] if points else 0.0
+
+
 def forget_after(folder: Path, update: int) -> None:
     """Drop what a resumed training is about to do again."""
     kept = [point for point in read_points(folder) if point["update"] <= update]

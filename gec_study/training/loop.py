@@ -65,13 +65,13 @@ class Trainer:
                 "or fewer. Raise the recipe's max_length."
             )
         self.updates_per_epoch = math.ceil(len(self.batches) / recipe.accumulate)
-        self.planned = recipe.epochs * self.updates_per_epoch
+        self.planned = recipe.planned(self.updates_per_epoch)
         scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
         self._parameters = list(network.parameters())
         optimizer = make_optimizer(self._parameters, recipe)
         self.state = TrainingState(network, optimizer, scaler, device)
         parameters = sum(parameter.numel() for parameter in self._parameters)
-        tokens = recipe.epochs * int(pairs.target.lengths.sum())
+        tokens = self.planned / self.updates_per_epoch * int(pairs.target.lengths.sum())
         if parameters * tokens >= WORTH_COMPILING and can_compile(device):
             network.fuse()
         self._begin_window()
@@ -79,36 +79,53 @@ class Trainer:
     def run(
         self, save_every: float, after_epoch: Callable[[int, float], None] | None = None
     ) -> dict[str, Any]:
-        """Train to the end, saving after each epoch and about every `save_every` seconds."""
+        """Train to the end, saving after each evaluation and about every `save_every` seconds."""
         self.state.restore(self.folder)
-        progress = self.state.progress
+        progress, per_epoch = self.state.progress, self.updates_per_epoch
+        # A resume file of the first release names only the best epoch.
+        progress.best_update = progress.best_update or progress.best_epoch * per_epoch
         if self.processes.is_main:
             curves.forget_after(self.folder, progress.update)
         log_every = min(100, max(5, self.planned // POINTS_ON_A_CURVE))
         saved = time.monotonic()
+        self._begin_window()
+        for group in self._groups_left():
+            self.update(group)
+            evaluates = self.recipe.evaluates(progress.update, per_epoch)
+            if not evaluates and progress.update % log_every:
+                continue
+            values = self._end_window()
+            if evaluates:
+                values["dev/loss"] = self._keep_if_best()
+            if self.processes.is_main:
+                curves.append_point(self.folder, progress.update, values)
+                if evaluates or time.monotonic() - saved >= save_every:
+                    self.state.save(self.folder)
+                    saved = time.monotonic()
+            if after_epoch and progress.update % per_epoch == 0:
+                after_epoch(progress.update // per_epoch, values["dev/loss"])
+            self._begin_window()
+        return self._facts()
+
+    def _groups_left(self) -> Iterator[list[np.ndarray]]:
+        """The batches of each update that is still to be made."""
+        progress, size = self.state.progress, self.recipe.accumulate
         while not self._finished():
             epoch, done = divmod(progress.update, self.updates_per_epoch)
             order = self.batches.epoch(self.seed, epoch)
-            size = self.recipe.accumulate
-            self.network.train()
-            self._begin_window()
-            for start in range(done * size, len(order), size):
-                self.update(order[start : start + size])
-                last = start + size >= len(order)
-                if last or progress.update % log_every == 0:
-                    values = self._end_window()
-                    if last:
-                        values["dev/loss"] = self._keep_if_best(epoch + 1)
-                    if self.processes.is_main:
-                        curves.append_point(self.folder, progress.update, values)
-                    if self.processes.is_main and (last or time.monotonic() - saved >= save_every):
-                        self.state.save(self.folder)
-                        saved = time.monotonic()
-                    if last and after_epoch:
-                        after_epoch(epoch + 1, values["dev/loss"])
-                    self._begin_window()
-        too_long = len(self.batches.pairs) - self.batches.kept
-        return asdict(progress) | {"pairs": self.batches.kept, "too_long": too_long}
+            starts = range(done * size, len(order), size)[: self.planned - progress.update]
+            yield from (order[start : start + size] for start in starts)
+
+    def _facts(self) -> dict[str, Any]:
+        progress = self.state.progress
+        at_best = self.objective.curves(progress.best_update / self.planned)
+        return {
+            **asdict(progress),
+            **{f"best_{name}": value for name, value in at_best.items()},
+            "epochs": progress.update / self.updates_per_epoch,
+            "pairs": self.batches.kept,
+            "too_long": len(self.batches.pairs) - self.batches.kept,
+        }
 
     def update(self, group: list[np.ndarray]) -> None:
         """One step of the optimiser, on the pairs of these batches."""
@@ -172,16 +189,18 @@ class Trainer:
         waited = progress.update // self.updates_per_epoch - progress.best_epoch
         return progress.update >= self.planned or (patience is not None and waited >= patience)
 
-    def _keep_if_best(self, epoch: int) -> float:
+    def _keep_if_best(self) -> float:
         progress = self.state.progress
         loss = self._finite("dev", self.dev_loss())
         if progress.best_dev_loss is None or loss < progress.best_dev_loss:
-            progress.best_dev_loss, progress.best_epoch = loss, epoch
+            progress.best_dev_loss, progress.best_update = loss, progress.update
+            progress.best_epoch = math.ceil(progress.update / self.updates_per_epoch)
             if self.processes.is_main:
                 save_weights(self.folder / "checkpoint", self.network)
         return loss
 
     def _begin_window(self) -> None:
+        self.network.train()
         self._sums = torch.zeros((), device=self.device)
         self._tokens = 0
         self._began = time.monotonic()
@@ -200,6 +219,7 @@ class Trainer:
         values |= self.objective.curves(progress.update / self.planned)
         values["learning_rate"] = self.recipe.rate(progress.update, self.planned)
         values["tokens_per_second"] = self._tokens / seconds
+        values["epoch"] = progress.update / self.updates_per_epoch
         values["progress"] = progress.update / self.planned
         return {f"train/{name}": value for name, value in values.items()}
 

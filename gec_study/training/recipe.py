@@ -3,18 +3,20 @@
 import math
 from dataclasses import dataclass
 
-from gec_study.settings import Settings
+from gec_study.settings import Settings, added_later
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Settings):
     """An update sums `accumulate` batches, each of at most `batch_tokens` with its padding.
 
-    Training ends after `epochs`, or once `patience` epochs in a row bring no lower dev loss.
+    Training ends after `epochs` or after `updates`, whichever is given, or once `patience` epochs
+    in a row bring no lower dev loss. Dev is evaluated `evaluations_per_epoch` times an epoch, every
+    `evaluate_every` updates and at the end, and the best of these checkpoints is kept.
     Pairs with a side of more than `max_length` pieces are left out.
     """
 
-    epochs: int
+    epochs: int | None = None
     learning_rate: float
     warmup: int = 4000
     schedule: str = "inverse-sqrt"
@@ -27,9 +29,16 @@ class Recipe(Settings):
     clip_norm: float | None = 1.0
     patience: int | None = None
     max_length: int = 256
+    updates: int | None = added_later(None)
+    evaluate_every: int | None = added_later(None)
+    evaluations_per_epoch: int = added_later(1)
 
     def __post_init__(self) -> None:
-        self._expect_whole("epochs", "batch_tokens", "accumulate", "max_length")
+        one_length = (self.epochs is None) != (self.updates is None)
+        self._expect("epochs", one_length, "either epochs or updates, and None for the other")
+        self._expect_whole("batch_tokens", "accumulate", "max_length", "evaluations_per_epoch")
+        optional = ("epochs", "updates", "patience", "evaluate_every")
+        self._expect_whole(*(name for name in optional if getattr(self, name) is not None))
         self._expect_whole("warmup", least=0)
         self._expect_within("learning_rate", "(0, inf)")
         self._expect_within("dropout", "[0, 1)")
@@ -41,8 +50,18 @@ class Recipe(Settings):
             self._expect("warmup", self.warmup > 0, "1 or more for the inverse-sqrt schedule")
         if self.clip_norm is not None:
             self._expect_within("clip_norm", "(0, inf)")
-        if self.patience is not None:
-            self._expect_whole("patience")
+
+    def planned(self, updates_per_epoch: int) -> int:
+        return self.updates or (self.epochs or 0) * updates_per_epoch
+
+    def evaluates(self, update: int, updates_per_epoch: int) -> bool:
+        """Whether dev is evaluated after this update."""
+        before, now = (
+            count * self.evaluations_per_epoch // updates_per_epoch
+            for count in (update - 1, update)
+        )
+        on_the_interval = self.evaluate_every is not None and update % self.evaluate_every == 0
+        return now > before or on_the_interval or update == self.planned(updates_per_epoch)
 
     def rate(self, update: int, planned: int) -> float:
         """The learning rate of an update, counted from 1."""

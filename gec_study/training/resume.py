@@ -21,6 +21,7 @@ class Progress:
     update: int = 0
     best_dev_loss: float | None = None
     best_epoch: int = 0
+    best_update: int = 0
     tokens: int = 0
     seconds: float = 0.0
 

@@ -89,10 +89,10 @@ def test_reports_say_so_and_give_it_no_score(done, study, home):
 )
 def test_the_rule(tmp_path, losses, rivals, pruned):
     for update, loss in enumerate(losses):
-        append_point(tmp_path, update, {"dev/loss": loss})
+        append_point(tmp_path, update, {"dev/loss": loss, "train/progress": (update + 1) / 3})
     (tmp_path / "rivals").write_text(json.dumps(rivals))
     try:
-        Judge(tmp_path, tmp_path / "rivals", first_epoch=2, planned_epochs=3)(0, 0.0)
+        Judge(tmp_path, tmp_path / "rivals", first_epoch=2)(0, 0.0)
     except Pruned:
         assert pruned
     else:

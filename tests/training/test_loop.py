@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from gec_study import CrossEntropy, GecStudyError, JointARNAR, Recipe, Transformer
 from gec_study.models.subwords import END
 from gec_study.training.batching import Batches
-from gec_study.training.curves import read_points
+from gec_study.training.curves import epoch_dev_losses, read_points
 from gec_study.training.loop import Trainer
 from gec_study.training.token_pairs import TokenPairs, append_pairs
 
@@ -155,3 +155,41 @@ def test_batches_hold_each_pair_once_within_their_token_budget(tmp_path, tokens)
         source = batches.load(indices, CPU).source.padded
         assert len(source) == 1 or source.numel() <= tokens
         assert [row[row > 0].tolist() for row in source] == [rows[i] for i in indices]
+
+
+def evaluated(trainer):
+    return [p["update"] for p in read_points(trainer.folder) if "dev/loss" in p["values"]]
+
+
+def test_the_best_checkpoint_may_lie_inside_an_epoch(trainer):
+    class Scripted(Trainer):
+        def dev_loss(self):
+            update = self.state.progress.update
+            weights[update] = self.network.embedding.weight.detach().clone()
+            return abs(update - 7.5)
+
+    weights = {}
+    run = trainer("run", RECIPE.but(epochs=1, evaluate_every=4), JointARNAR(0.3, 0.5), Scripted)
+    facts = run.run(save_every=1e9)
+    assert evaluated(run) == sorted({*range(4, run.planned, 4), run.planned})
+    assert (facts["best_update"], facts["best_epoch"]) == (8, 1)
+    assert facts["best_lambda"] == 8 / run.planned
+    assert torch.equal(best_weights(run)["embedding.weight"], weights[8])
+
+
+def test_evaluating_more_often_changes_no_update(trainer):
+    once = trainer("once")
+    once.run(save_every=1e9)
+    thrice, epochs = trainer("thrice", RECIPE.but(evaluations_per_epoch=3)), []
+    thrice.run(1e9, lambda epoch, loss: epochs.append(epoch))
+    assert (len(evaluated(once)), len(evaluated(thrice)), epochs) == (3, 9, [1, 2, 3])
+    assert epoch_dev_losses(thrice.folder) == epoch_dev_losses(once.folder)
+
+
+def test_a_recipe_may_count_updates(trainer):
+    run = trainer("run", RECIPE.but(epochs=None, updates=23))
+    facts = run.run(save_every=1e9)
+    assert evaluated(run) == [run.updates_per_epoch, 23]
+    assert (facts["update"], facts["epochs"]) == (23, 23 / run.updates_per_epoch)
+    with pytest.raises(GecStudyError, match="either epochs or updates"):
+        RECIPE.but(updates=23)
