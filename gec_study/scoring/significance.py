@@ -1,8 +1,7 @@
 """Intervals and tests that count the choice of test sentences and, given seeds, training noise."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,21 +12,13 @@ from gec_study.scoring.bootstrap import (
     type_statistics,
     value_of,
 )
+from gec_study.scoring.intervals import CONFIDENCE as CONFIDENCE
+from gec_study.scoring.intervals import Comparison as Comparison
+from gec_study.scoring.intervals import estimate
 from gec_study.scoring.metrics import METRICS
 from gec_study.scoring.scores import Level, Scores
 
-CONFIDENCE = 0.95
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """B minus A in fractions of 1, its 95% interval, and a two-sided p-value."""
-
-    difference: float
-    interval: tuple[float, float]
-    p_value: float
-    counts_training_noise: bool
 
 
 def interval(
@@ -36,7 +27,7 @@ def interval(
     """The 95% interval of one system's mean score, from one `Scores` for each training seed."""
     _check([runs], resamples)
     statistics, values = _resample(runs, resamples, seed)
-    low, high = _estimate([values], len(statistics)).interval
+    low, high = estimate([values], len(statistics)).t_test().interval
     return max(low, 0.0), high
 
 
@@ -50,7 +41,9 @@ def compare(
 ) -> Comparison:
     """Sentences are always paired. `paired` says that a[i] and b[i] share a training seed."""
     _check([a, b], resamples, paired)
-    return _difference(*_resample([*a, *b], resamples, seed), len(a), paired)
+    statistics, values = _resample([*a, *b], resamples, seed)
+    differing = _differing(statistics, len(a))
+    return _with_floor(estimate(_sides(values, len(a), paired), differing).t_test(), differing)
 
 
 def compare_by_type(
@@ -70,11 +63,15 @@ def compare_by_type(
         raise GecStudyError(f"The metric {a[0].metric} has no error types. Use errant or plain.")
     types = [t for t in tables[0] if all(t in table and table[t].support for table in tables)]
     statistics = np.stack([type_statistics(run, level, types) for run in runs], axis=1)
-    values = value_of(resampled_totals(statistics, resamples, seed), a[0].beta, when_empty=0)
-    results = {
-        name: _difference(statistics[:, :, index], values[:, :, index], len(a), paired)
-        for index, name in enumerate(types)
-    }
+    observed = value_of(statistics.sum(axis=0), a[0].beta, when_empty=0)
+    padded = np.concatenate([statistics, _pseudo_sentences(statistics, len(a))])
+    values = value_of(resampled_totals(padded, resamples, seed), a[0].beta, when_empty=0)
+    results = {}
+    for index, name in enumerate(types):
+        difference = float(observed[len(a) :, index].mean() - observed[: len(a), index].mean())
+        found = estimate(_sides(values[:, :, index], len(a), paired), len(padded))
+        differing = _differing(statistics[:, :, index], len(a))
+        results[name] = _with_floor(found.score_test(difference), differing)
     corrected = 0.0
     for rank, name in enumerate(sorted(types, key=lambda t: results[t].p_value)):
         corrected = min(1.0, max(corrected, (len(types) - rank) * results[name].p_value))
@@ -90,33 +87,31 @@ def _resample(runs: Sequence[Scores], resamples: int, seed: int) -> tuple[np.nda
     return statistics, np.array([run.value for run in runs]) + (values - values[0])
 
 
-def _difference(statistics: np.ndarray, values: np.ndarray, split: int, paired: bool) -> Comparison:
-    """The runs before `split` are A's."""
+def _pseudo_sentences(statistics: np.ndarray, split: int) -> np.ndarray:
+    """One that only A corrects and one that only B does, after Bonett and Price (2012).
+
+    Without them, systems that agree on a type's three edits would seem to be exactly equal.
+    """
+    added = np.empty((2, *statistics.shape[1:]))
+    added[:] = 0, 1, 1
+    added[0, :split] = added[1, split:] = 1, 0, 0
+    return added
+
+
+def _sides(values: np.ndarray, split: int, paired: bool) -> list[np.ndarray]:
+    """Terms that add up to B minus A. The runs before `split` are A's."""
     a, b = values[:, :split], values[:, split:]
+    return [b - a] if paired else [-a, b]
+
+
+def _differing(statistics: np.ndarray, split: int) -> int:
     alike = np.isclose(statistics[:, :split].mean(axis=1), statistics[:, split:].mean(axis=1))
-    differing = int((~alike.all(axis=-1)).sum())
-    result = _estimate([b - a] if paired else [-a, b], differing)
-    # However large the difference, a few sentences can all favour one side by chance.
+    return int((~alike.all(axis=-1)).sum())
+
+
+def _with_floor(result: Comparison, differing: int) -> Comparison:
+    """However large the difference, a few sentences can all favour one side by chance."""
     return replace(result, p_value=min(1.0, max(result.p_value, 2.0 ** (1 - differing))))
-
-
-def _estimate(groups: list[np.ndarray], sentences: int) -> Comparison:
-    """The sum of the groups' means over seeds, with Welch and Satterthwaite's t interval."""
-    from scipy.special import stdtr, stdtrit
-
-    means = np.sum([group.mean(axis=1) for group in groups], axis=0)
-    observed = float(means[0])
-    seeded = [group[0] for group in groups if group.shape[1] > 1]
-    # Each source of noise, as a variance with its degrees of freedom.
-    parts = [(float(means[1:].var(ddof=1)), max(sentences - 1, 1))]
-    parts += [(float(seeds.var(ddof=1)) / len(seeds), len(seeds) - 1) for seeds in seeded]
-    margin, p_value = 0.0, float(not observed)
-    if variance := sum(part for part, _ in parts):
-        freedom = 1 / sum((part / variance) ** 2 / degrees for part, degrees in parts)
-        margin = math.sqrt(variance) * float(stdtrit(freedom, (1 + CONFIDENCE) / 2))
-        p_value = 2 * float(stdtr(freedom, -abs(observed) / math.sqrt(variance)))
-    bounds = max(observed - margin, -1.0), min(observed + margin, 1.0)
-    return Comparison(observed, bounds, p_value, len(seeded) == len(groups))
 
 
 def _check(sides: list[Sequence[Scores]], resamples: int, paired: bool = False) -> None:
