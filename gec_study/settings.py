@@ -2,27 +2,63 @@
 
 import dataclasses
 import difflib
+import inspect
 import math
+from abc import ABCMeta
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
+from types import FunctionType
 from typing import Any, Self
 
 from gec_study.errors import GecStudyError
+from gec_study.user_code.functions import attributes_of
+from gec_study.user_code.origin import PACKAGE, extending_packages
+from gec_study.user_code.source import remember
 
 
-class Settings:
-    """A frozen dataclass that refuses misspelt names and values out of range."""
+class _ChecksArguments(ABCMeta):
+    def __call__(cls, *values: Any, **named: Any) -> Any:
+        try:
+            return super().__call__(*values, **named)
+        except TypeError:
+            if problem := _wrong_call(cls, values, named):
+                raise GecStudyError(problem) from None
+            raise
 
-    def __new__(cls, *values: Any, **named: Any) -> Self:
-        known = [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
-        for name in named:
-            if name not in known:
-                raise GecStudyError(f"{cls.__name__} has no setting {name!r}. {hint(name, known)}")
-        return super().__new__(cls)
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        _, *parameters = inspect.signature(cls.__init__).parameters.values()  # type: ignore[misc]
+        return inspect.Signature(parameters)
+
+
+class Settings(metaclass=_ChecksArguments):
+    """A frozen dataclass that refuses misspelt names and values out of range.
+
+    A user's subclass may have an `__init__` instead, and its attributes are then its settings.
+    """
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if (package := cls.__module__.partition(".")[0]) == PACKAGE:
+            return
+        extending_packages.add(package)
+        for file in {f.__code__.co_filename for f in vars(cls).values() if type(f) is FunctionType}:
+            remember(file)
+        if "__init__" in vars(cls):  # those that it would inherit know only dataclass fields
+            for name, method in {"__eq__": _same, "__hash__": _hash, "__repr__": _shown}.items():
+                if name not in vars(cls):
+                    setattr(cls, name, method)
 
     def but(self, **changes: Any) -> Self:
         """A copy with some settings changed."""
-        return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+        given = inspect.signature(type(self)).parameters
+        kept = [name for name in given if name not in changes]
+        if lost := [name for name in kept if not hasattr(self, name)]:
+            raise GecStudyError(
+                f"{type(self).__name__} cannot be copied, since it has no attribute {lost[0]!r}. "
+                "Keep each argument of its __init__ under the same name."
+            )
+        return type(self)(**{name: getattr(self, name) for name in kept}, **changes)
 
     def _expect(self, name: str, holds: bool, wanted: str) -> None:
         if not holds:
@@ -49,6 +85,39 @@ class Settings:
 
     def _expect_one_of(self, name: str, choices: Collection[str]) -> None:
         self._expect(name, getattr(self, name) in choices, "one of " + ", ".join(choices))
+
+
+def _same(self: Settings, other: object) -> bool:
+    return type(self) is type(other) and attributes_of(self) == attributes_of(other)
+
+
+def _hash(self: Settings) -> int:
+    return hash(type(self).__name__)
+
+
+def _shown(self: Settings) -> str:
+    simple = (item for item in attributes_of(self).items() if isinstance(item[1], str | Real))
+    return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in simple)})"
+
+
+def _wrong_call(kind: type, values: tuple, named: dict[str, Any]) -> str:
+    """Empty if the call is right, and the error came from within."""
+    title, signature = kind.__name__, inspect.signature(kind)
+    if missing := sorted(getattr(kind, "__abstractmethods__", ())):
+        return f"{title} does not define {' or '.join(missing)}. Subclass it, or add that to it."
+    try:
+        signature.bind(*values, **named)
+    except TypeError as error:
+        known = signature.parameters
+        if not known and (values or named) and inspect.get_annotations(kind):
+            return f"{title} takes no settings. Put @dataclass(frozen=True) above its class."
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in known.values())
+        if not takes_any and (unknown := [name for name in named if name not in known]):
+            remedy = hint(unknown[0], known) if known else "It takes none."
+            return f"{title} has no setting {unknown[0]!r}. {remedy}"
+        needed = (f"{name}=..." for name, each in known.items() if each.default is each.empty)
+        return f"{title}: {error}. Give its settings by name: {title}({', '.join(needed)})."
+    return ""
 
 
 def added_later(default: Any) -> Any:

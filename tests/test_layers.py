@@ -8,7 +8,7 @@ import gec_study
 PACKAGE = Path(gec_study.__file__).parent
 LAYERS = [
     *("cli", "reports", "upkeep", "runner", "search", "tracking", "cluster", "home", "study"),
-    *("correcting", "steps", "decoding", "training", "models", "scoring", "corpora"),
+    *("correcting", "steps", "decoding", "training", "models", "scoring", "user_code", "corpora"),
 ]
 
 

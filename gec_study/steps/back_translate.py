@@ -154,6 +154,7 @@ class Shard(_NoisySearch):
     index: int
 
     uses_gpu = True
+    implied_at_version = 1
 
     @property
     def label(self) -> str:

@@ -77,6 +77,8 @@ class Encode(Step):
     vocabulary: AnyVocabulary
     keep_unchanged: bool
 
+    implied_at_version = 1
+
     @property
     def label(self) -> str:
         return f"encode {self.data.name}"
@@ -97,6 +99,8 @@ class Recode(Step):
 
     corpus: GeneratedPairs
     vocabulary: AnyVocabulary
+
+    implied_at_version = 1
 
     @property
     def label(self) -> str:

@@ -1,21 +1,20 @@
 """A step is a frozen dataclass: its fields are its settings and its upstream steps."""
 
-import dataclasses
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar
 
 from gec_study.corpora.dataset import Dataset
-from gec_study.errors import GecStudyError
 from gec_study.settings import Settings
-
-Facts = dict[str, Any]
+from gec_study.steps.description import Description, held_by
+from gec_study.steps.description import Facts as Facts
+from gec_study.steps.description import flatten as flatten
+from gec_study.user_code.hashing import code_hash
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,10 @@ class Step(Settings, ABC):
     # Whether `build` can go on from what an interrupted build left in its folder. Its files
     # named resume.* are removed once it is stored.
     resumes: ClassVar[bool] = False
+    # Set on a step that follows from the settings of the step that needs it. At this version it
+    # is left out of that step's key, as it was in the first release.
+    implied_at_version: ClassVar[int | None] = None
+    _not_in_key: ClassVar[tuple[str, ...]] = ("label", "short_label", "check")
 
     @abstractmethod
     def build(self, work: Work) -> Facts:
@@ -53,10 +56,10 @@ class Step(Settings, ABC):
     def label(self) -> str: ...
 
     def dependencies(self) -> list["Step"]:
-        return [value for value in _parts(self) if isinstance(value, Step)]
+        return [value for value in held_by(self, _INPUTS) if isinstance(value, Step)]
 
     def datasets(self) -> list[Dataset]:
-        return [value for value in _parts(self) if isinstance(value, Dataset)]
+        return [value for value in held_by(self, _INPUTS) if isinstance(value, Dataset)]
 
     def outside_facts(self) -> Facts:
         """What else the result depends on, such as a scorer's version."""
@@ -65,8 +68,14 @@ class Step(Settings, ABC):
     def check(self) -> None:
         """Raise, quickly, if the step could not be built here."""
 
+    def changed_code(self) -> list[str]:
+        """The user's classes and functions that are no longer what the key was made from."""
+        return [each.name for each in self._description.code if code_hash(each.value) != each.hash]
+
     def fresh_key(self) -> str:
-        described = [self.version, describe(self, _by_key), self.outside_facts()]
+        """With the data, files and scorers as they are now."""
+        settings = self._description.plain(_by_key, for_key=True) | self._other_needs
+        described = [self.version, settings, self.outside_facts()]
         digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
         return f"{type(self).__name__.lower()}-{digest[:20]}"
 
@@ -76,7 +85,22 @@ class Step(Settings, ABC):
 
     def settings(self) -> Facts:
         """Everything that the result depends on, upstream steps included, as plain data."""
-        return describe(self, _in_full) | self.outside_facts()
+        return self._description.plain(_in_full) | self._other_needs | self.outside_facts()
+
+    @cached_property
+    def _description(self) -> Description:
+        return Description(self, _INPUTS)
+
+    @cached_property
+    def _other_needs(self) -> dict[str, str]:
+        """The keys of dependencies that are in no field."""
+        in_fields = {step.key for step in Step.dependencies(self)}
+        keyed = (step for step in self.dependencies() if step.version != step.implied_at_version)
+        keys = [step.key for step in keyed if step.key not in in_fields]
+        return {"built_on": " ".join(keys)} if keys else {}
+
+
+_INPUTS = Step, Dataset
 
 
 def upstream_first(steps: Iterable[Step]) -> list[Step]:
@@ -94,46 +118,9 @@ def upstream_first(steps: Iterable[Step]) -> list[Step]:
     return list(found.values())
 
 
-def describe(settings: Any, refer: Callable[[Step | Dataset], Any]) -> Facts:
-    def plain(value: Any) -> Any:
-        if isinstance(value, Step | Dataset):
-            return refer(value)
-        if dataclasses.is_dataclass(value):
-            return describe(value, refer)
-        if isinstance(value, tuple | list):
-            return [plain(item) for item in value]
-        if value is None or isinstance(value, bool | str):
-            return value
-        if isinstance(value, Integral):
-            return int(value)
-        if isinstance(value, Real):
-            # Through its text, so that NumPy's float32 0.2 is Python's 0.2.
-            number = float(str(value))
-            return int(number) if number.is_integer() else number
-        raise GecStudyError(
-            f"{type(settings).__name__} holds {value!r}, which cannot be part of a step's key. "
-            "Use numbers, text, tuples, data sets and frozen dataclasses."
-        )
-
-    return {"kind": type(settings).__name__} | {
-        field.name: plain(getattr(settings, field.name))
-        for field in dataclasses.fields(settings)
-        if not (
-            field.metadata.get("added_later") and getattr(settings, field.name) == field.default
-        )
-        and (refer is not _by_key or field.metadata.get("in_key", True))
-    }
-
-
-def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
-    """Nested settings under dotted names, such as `recipe.epochs`."""
-    if not isinstance(settings, dict | list):
-        return {prefix: settings}
-    items = settings.items() if isinstance(settings, dict) else enumerate(settings)
-    flat: dict[str, Any] = {}
-    for name, value in items:
-        flat |= flatten(value, f"{prefix}.{name}" if prefix else str(name))
-    return flat
+def describe(settings: Any, refer: Callable[[Any], Any]) -> Facts:
+    """As plain data, in which `refer` says what stands for each step and data set."""
+    return Description(settings, _INPUTS).plain(refer)
 
 
 def _content(data: Dataset) -> str:
@@ -149,9 +136,3 @@ def _in_full(value: Step | Dataset) -> Facts:
     if isinstance(value, Step):
         return value.settings()
     return {"name": value.name, "hash": _content(value)}
-
-
-def _parts(step: Step) -> Iterator[Any]:
-    for field in dataclasses.fields(step):
-        value = getattr(step, field.name)
-        yield from value if isinstance(value, tuple | list) else [value]

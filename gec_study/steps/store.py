@@ -1,6 +1,7 @@
 """Keeps each built step in a folder named by its key."""
 
 import json
+import os
 import shutil
 import socket
 import time
@@ -17,9 +18,14 @@ from gec_study.steps.step import Facts, Step, Work
 MANIFEST = "manifest.json"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Store:
+    """`Store("store").build(step)` builds a step without a study, and gives its folder."""
+
     root: Path
+
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        object.__setattr__(self, "root", Path(root).expanduser())
 
     def path(self, step: Step) -> Path:
         return self.root / step.key
@@ -54,6 +60,7 @@ class Store:
         return self.path(step)
 
     def _make(self, step: Step, work: Work) -> None:
+        _refuse_changed_code(step)
         _refuse_changed_inputs(step)
         if work.folder.exists() and not step.resumes:
             shutil.rmtree(work.folder)
@@ -82,12 +89,22 @@ class Store:
             spent.unlink()
 
 
+def _refuse_changed_code(step: Step) -> None:
+    if changed := step.changed_code():
+        raise GecStudyError(
+            f"{changed[0]} on node {socket.gethostname()} is not the code that '{step.label}' was "
+            "planned with. A variable that it reads has been set since, or a module that it "
+            "imports inside a function differs or is absent there. Give it what varies as a "
+            "setting, and import your own modules at the top of the file."
+        )
+
+
 def _refuse_changed_inputs(step: Step) -> None:
     if missing := [message for data in step.datasets() for message in data.missing()]:
         raise GecStudyError(f"On node {socket.gethostname()}: {missing[0]}")
     if step.fresh_key() != step.key:
         raise GecStudyError(
-            f"The data or the scorer of '{step.label}' on node {socket.gethostname()} is not what "
-            "the study was planned with. Give every node the same files and versions, and leave "
-            "them as they are while it runs."
+            f"The data, a file or the scorer of '{step.label}' on node {socket.gethostname()} is "
+            "not what the study was planned with. Give every node the same files and versions, "
+            "and leave them as they are while it runs."
         )

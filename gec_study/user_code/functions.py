@@ -1,0 +1,103 @@
+"""What one function is made of: its syntax, and the variables and modules that it reads."""
+
+import dis
+import importlib.util
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from gec_study.user_code.caches import caches_of
+from gec_study.user_code.origin import PACKAGE, extending_packages, is_installed, is_users
+from gec_study.user_code.source import bytecode_hash, find_source, nested_code, syntax_hash
+
+# Attributes that start with this are ours, and are left out of every hash.
+NOTE = "_gec_"
+
+
+class Syntax(NamedTuple):
+    bytecode: str
+    hash: str
+    caches: frozenset[str]
+
+
+def syntax_of(function: FunctionType) -> Syntax:
+    """Kept on the function, so that it travels to a worker, which has no source file."""
+    bytecode, known = _bytecode(function.__code__), vars(function).get(f"{NOTE}syntax")
+    if known is None or known.bytecode != bytecode:  # `functools.wraps` copies another's
+        known = Syntax(bytecode, bytecode, frozenset())
+        if found := find_source(function.__code__):
+            file, node = found
+            known = Syntax(bytecode, syntax_hash(node), caches_of(node, file.tree))
+        vars(function)[f"{NOTE}syntax"] = known
+    return known
+
+
+def variables_of(function: FunctionType) -> dict[str, Any]:
+    """The globals that it reads and the variables that it closes over."""
+    code, known = function.__code__, function.__globals__
+    names = (name for name in _globals_read(code) if not name.startswith("__"))
+    found = {name: known[name] for name in names if name in known}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # not yet assigned
+            found[name] = cell.cell_contents
+    return found
+
+
+def attributes_of(instance: Any) -> dict[str, Any]:
+    """What it keeps in its `__dict__` and its slots, apart from cached properties."""
+    state: Any = object.__getstate__(instance) or {}
+    found = (state[0] or {}) | state[1] if isinstance(state, tuple) else state
+    return {
+        name: found[name]
+        for name in sorted(found)
+        if not name.startswith(NOTE)
+        and not isinstance(getattr(type(instance), name, None), cached_property)
+    }
+
+
+def names_in(function: FunctionType) -> set[str]:
+    """Every global and attribute that it mentions."""
+    return {name for code in nested_code(function.__code__) for name in code.co_names}
+
+
+def users_modules_imported_by(function: FunctionType) -> Iterator[ModuleType]:
+    """Those imported in its body. A library is not imported for this."""
+    for relative, taken in _imports(function.__code__):
+        with suppress(ImportError):
+            name = importlib.util.resolve_name(relative, function.__globals__.get("__package__"))
+            if _is_users_package(name.partition(".")[0]):
+                __import__(name, fromlist=taken)
+                yield sys.modules[name]
+
+
+def _is_users_package(name: str) -> bool:
+    if name in sys.modules:
+        return sys.modules[name] is not None and is_users(sys.modules[name])
+    spec = importlib.util.find_spec(name)
+    if spec is None or name == PACKAGE:
+        return False
+    places = [spec.origin] if spec.has_location else list(spec.submodule_search_locations or ())
+    return name in extending_packages or any(not is_installed(place) for place in places)
+
+
+_bytecode = lru_cache(maxsize=4096)(bytecode_hash)
+
+
+@lru_cache(maxsize=4096)
+def _globals_read(code: CodeType) -> list[str]:
+    instructions = (each for part in nested_code(code) for each in dis.get_instructions(part))
+    return sorted({i.argval for i in instructions if i.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
+
+
+@lru_cache(maxsize=4096)
+def _imports(code: CodeType) -> list[tuple[str, tuple[str, ...]]]:
+    found = []
+    for part in nested_code(code):
+        steps = [each for each in dis.get_instructions(part) if each.opname != "EXTENDED_ARG"]
+        for level, taken, each in zip(steps, steps[1:], steps[2:], strict=False):
+            if each.opname == "IMPORT_NAME":
+                found.append(("." * level.argval + each.argval, taken.argval or ()))
+    return found
