@@ -34,9 +34,7 @@ OWN_FORMATS = {
 def own_corpus(row: str, pairs: int) -> Iterator[str]:
     """Distinct sentences of 19 words, drawn by Zipf's law from 200,000."""
     draw = random.Random(0)
-    words = [
-        "".join(draw.choices("etaoinshrdlucmf", k=draw.randint(2, 8))) for _ in range(200_000)
-    ]
+    words = ["".join(draw.choices("etaoinshrdlucmf", k=draw.randint(2, 8))) for _ in range(200_000)]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, len(words) + 1)))
     for _ in range(pairs):
         yield row.format(*(" ".join(draw.choices(words, cum_weights=weights, k=9)) for _ in "ab"))

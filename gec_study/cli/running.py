@@ -10,6 +10,7 @@ from pathlib import Path
 from gec_study.cli.progress import ProgressDisplay
 from gec_study.cluster.cluster import Cluster, Resources
 from gec_study.errors import GecStudyError
+from gec_study.home.definition import Definition
 from gec_study.home.home import DEFAULT, Home
 from gec_study.home.servers import NotTracked
 from gec_study.runner.launch import check_study, run_study
@@ -28,13 +29,14 @@ def run_studies(
     time_budget: float | None = None,
 ) -> None:
     deadline = None if time_budget is None else time.monotonic() + time_budget
+    studies = [beside_other_revisions(study, home) for study in studies]
     for study in studies:
         check_study(study, home)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # What `ray submit` sends when its connection drops. Under nohup it stays ignored.
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
-    cluster = Cluster(resources)
+    cluster = Cluster(resources, max(study.gpus_per_trial for study in studies))
     failures, untracked = [], None
     try:
         for study in studies:
@@ -62,6 +64,16 @@ def run_studies(
         raise GecStudyError(f"The study has no answer, because these failed: {names}. {reason}")
     if untracked:
         raise untracked
+
+
+def beside_other_revisions(study: Study | Comparison, home: Home) -> Study | Comparison:
+    """The study, renamed if the home holds another revision under its name."""
+    stored = Definition(home.study_folder(study.name))
+    if not stored.exists or stored.revision == study.revision:
+        return study
+    name = f"{study.name}-revision-{study.revision}"
+    print(f"This home holds revision {stored.revision} of {study.name}, so this one is {name}.")
+    return study.but(name=name)
 
 
 def lasting_home(asked: Path | None) -> Path | None:

@@ -27,7 +27,7 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
 
     @app.command(help=getattr(define, "__globals__", {}).get("__doc__"))
     def run(
-        preset: Annotated[str, Option(help="practice, cpu or paper.")] = "practice",
+        preset: Annotated[str, Option(help="practice, cpu, gpu or paper.")] = "practice",
         home: HomeFolder = None,
         name: Annotated[str | None, Option(help="Start another study under this name.")] = None,
         trials: Trials = None,
@@ -49,7 +49,12 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
         ] = False,
     ) -> None:
         from gec_study.cli.plan import show_plan
-        from gec_study.cli.running import lasting_home, run_studies, seconds_in
+        from gec_study.cli.running import (
+            beside_other_revisions,
+            lasting_home,
+            run_studies,
+            seconds_in,
+        )
         from gec_study.cluster.cluster import Resources
         from gec_study.home.home import Home
 
@@ -64,7 +69,7 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
         home = lasting_home(home)
         if plan:
             for study in studies:
-                show_plan(study, Home.at(home), device)
+                show_plan(beside_other_revisions(study, Home.at(home)), Home.at(home), device)
         else:
             run_studies(studies, Home.at(home), resources, seconds_in(time_budget))
 

@@ -49,8 +49,9 @@ class Resources(Settings):
 class Cluster:
     """Our own Ray starts only when there is something to build."""
 
-    def __init__(self, resources: Resources) -> None:
-        self._asked = resources
+    def __init__(self, resources: Resources, usual_gpus: float = 1) -> None:
+        """A trial gets `usual_gpus` if there are GPUs and `resources` names no share."""
+        self._asked, self._usual_gpus = resources, usual_gpus
         self.address = connection.cluster_address(resources.address)
         # How many a training spreads over: one for each of a trial's GPUs.
         self.processes = max(1, int(resources.gpus_per_trial or 1))
@@ -64,8 +65,9 @@ class Cluster:
         if self._asked.gpus_per_trial is not None:
             return self._asked.gpus_per_trial
         if self._asked.device == "auto":
-            return float(any(node.gpus for node in (*self._shapes(), *self._plan.workers)))
-        return float(self._asked.device == "cuda")
+            nodes = (*self._shapes(), *self._plan.workers)
+            return float(self._usual_gpus * any(node.gpus for node in nodes))
+        return float(self._usual_gpus * (self._asked.device == "cuda"))
 
     @property
     def device(self) -> str:

@@ -41,7 +41,12 @@ class Definition:
     def save(self, study: Study | Comparison, samples: list[Entry]) -> None:
         self._saved["design"], entries = _describe(study, samples)
         self._saved["entries"] |= entries
+        self._saved["revision"] = study.revision
         self._write()
+
+    @property
+    def revision(self) -> int:
+        return self._saved.get("revision", 1)
 
     @property
     def tested_winners(self) -> list[str]:

@@ -20,16 +20,24 @@ BASELINE = "baseline"
 
 @dataclass(frozen=True)
 class Design(Settings):
-    """What both kinds share. The verdict rests on the first of `tests`."""
+    """What both kinds share. The verdict rests on the first of `tests`.
+
+    A new `revision` starts afresh beside a home's earlier one. `gpus_per_trial` is what a trial
+    gets where there are GPUs, unless the command line says otherwise.
+    """
 
     name: str
     _: KW_ONLY
     seeds: int | Sequence[int] = 1
     tests: Sequence[Dataset] = ()
     pseudo_sample: int | None = 10_000
+    revision: int = 1
+    gpus_per_trial: float = 1
 
     def __post_init__(self) -> None:
         self._expect("name", isinstance(self.name, str) and bool(self.name.strip()), "a name")
+        self._expect_whole("revision")
+        self._expect_within("gpus_per_trial", "(0, 1]")
         counted = isinstance(self.seeds, int | Sequence) and bool(self.seed_list)
         distinct = counted and len(set(self.seed_list)) == len(self.seed_list)
         self._expect("seeds", distinct, "a count of 1 or more, or a list of distinct seeds")

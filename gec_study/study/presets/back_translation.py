@@ -1,11 +1,13 @@
 """Koyama et al. (2021). docs/methods.md says which values are the paper's and which are ours."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
-from gec_study.models.architectures import CNN, LSTM, Architecture
+from gec_study.models.architectures import CNN, LSTM, Architecture, Transformer
 from gec_study.settings import Settings, hint
 from gec_study.steps.back_translate import BackTranslate, NoiseFor, SeedCorpus
 from gec_study.steps.prepare import Vocabulary
@@ -17,6 +19,7 @@ from gec_study.training.recipe import Recipe
 
 # The second Transformer of "Transformer & Transformer" has a seed that no other replicate uses.
 SECOND_MEMBER = 1000
+PIECES_IN_A_WIKIPEDIA_SENTENCE = 33
 
 
 @dataclass(frozen=True)
@@ -69,58 +72,71 @@ class BackTranslationSetup(Setup):
     def fine_tuned(self, model: Train, objective: Objective = PLAIN) -> Train:
         return model.fine_tune(self.train, self.fine_tuning, objective)
 
+    def control(self, seed: int) -> Train:
+        """Both stages of a corrector with pseudo data, with the real pairs in their place."""
+        first = self.pre_training.but(epochs=None, updates=self.pre_training_updates)
+        return self.fine_tuned(self.corrector(seed).but(recipe=first))
+
+    @property
+    def pre_training_updates(self) -> int:
+        """Where the recipe counts epochs, those of one pseudo corpus of Wikipedia's lengths."""
+        recipe = self.pre_training
+        tokens = self.clean.sentences * PIECES_IN_A_WIKIPEDIA_SENTENCE
+        return recipe.planned(math.ceil(tokens / (recipe.batch_tokens * recipe.accumulate)))
+
 
 def koyama(preset: str) -> BackTranslationSetup:
-    setup.check_size(preset)
-    return {"practice": _practice, "cpu": _cpu, "paper": _paper}[preset]()
+    return {"practice": _practice, "cpu": _cpu, "gpu": _gpu, "paper": _paper}[preset]()
 
 
-def _adafactor(recipe: Recipe, epochs: int, rate: float) -> Recipe:
+def with_adafactor(recipe: Recipe, epochs: int, rate: float) -> Recipe:
     return recipe.but(
         optimizer="adafactor", schedule="constant", warmup=0, epochs=epochs, learning_rate=rate
     )
 
 
-def _practice() -> BackTranslationSetup:
-    tiny, recipe = setup.practice_setup(), setup.TINY_RECIPE
+def _small(
+    plain: Setup, clean: SeedCorpus, reverse: Recipe, updates: int, **others: Any
+) -> BackTranslationSetup:
+    """Fine-tuning has the baseline's recipe, and every condition pre-trains for `updates`."""
+    model, recipe = plain.model, plain.recipe
+    assert isinstance(model, Transformer)
+    cnn = CNN(layers=model.layers + 1, width=model.width, output_width=None)
+    lstm = LSTM(width=model.width, tied=True, attention="location")
     return BackTranslationSetup(
-        **vars(tiny.but(recipe=recipe.but(epochs=4, patience=1))),
-        clean=SeedCorpus(Dataset("practice-seed"), 1000),
+        **vars(plain),
+        clean=clean,
         back_translators={
-            "Transformer": BackTranslator(setup.TINY, recipe),
-            "CNN": BackTranslator(CNN(layers=2, width=64, output_width=None), recipe),
-            "LSTM": BackTranslator(LSTM(width=64, tied=True), recipe.but(learning_rate=2e-2)),
+            "Transformer": BackTranslator(model, reverse),
+            "CNN": BackTranslator(cnn, reverse),
+            "LSTM": BackTranslator(lstm, reverse.but(learning_rate=2 * reverse.learning_rate)),
         },
-        pre_training=recipe,
-        fine_tuning=_adafactor(recipe, epochs=1, rate=3e-3),
-        edits_per_sentence=1.5,
-        shard_size=500,
+        pre_training=recipe.but(epochs=None, updates=updates, warmup=updates // 10),
+        fine_tuning=recipe,
+        **others,
     )
+
+
+def _practice() -> BackTranslationSetup:
+    plain = setup.from_scratch("practice")
+    plain = plain.but(recipe=plain.recipe.but(epochs=3))
+    clean, reverse = SeedCorpus(Dataset("practice-seed"), 2000), plain.recipe.but(epochs=2)
+    return _small(plain, clean, reverse, updates=150, edits_per_sentence=1.5, shard_size=1000)
+
+
+def _on_wikipedia(preset: str) -> Setup:
+    plain = setup.from_scratch(preset)
+    return plain.but(tests=(*plain.tests, Dataset("jfleg-test")))
 
 
 def _cpu() -> BackTranslationSetup:
-    small, recipe = setup.cpu_setup(), setup.SMALL_RECIPE
-    reverse = recipe.but(schedule="linear")
-    return BackTranslationSetup(
-        train=small.train,
-        dev=small.dev,
-        tests=(Dataset("conll-2014"), Dataset("jfleg-test")),
-        vocabulary=small.vocabulary.but(sides="target"),
-        model=small.model,
-        recipe=recipe.but(epochs=4, patience=1),
-        clean=SeedCorpus(Dataset("wikipedia"), 8000, max_tokens=20),
-        back_translators={
-            "Transformer": BackTranslator(setup.SMALL, reverse),
-            "CNN": BackTranslator(CNN(layers=3, width=128, output_width=None), reverse),
-            "LSTM": BackTranslator(
-                LSTM(width=128, tied=True),
-                reverse.but(epochs=3, learning_rate=1e-2, batch_tokens=1024, warmup=100),
-            ),
-        },
-        pre_training=recipe,
-        fine_tuning=_adafactor(recipe, epochs=1, rate=1e-3),
-        shard_size=4000,
-    )
+    plain, clean = _on_wikipedia("cpu"), SeedCorpus(Dataset("wikipedia"), 100_000, max_tokens=30)
+    return _small(plain, clean, plain.recipe.but(epochs=8), updates=3000, shard_size=25_000)
+
+
+def _gpu() -> BackTranslationSetup:
+    plain, clean = _on_wikipedia("gpu"), SeedCorpus(Dataset("wikipedia"), 1_000_000, max_tokens=50)
+    return _small(plain, clean, plain.recipe.but(epochs=20), updates=40_000)
 
 
 def _paper() -> BackTranslationSetup:
@@ -132,7 +148,7 @@ def _paper() -> BackTranslationSetup:
         tests=(Dataset("conll-2014"), Dataset("jfleg-test"), Dataset("bea-test")),
         vocabulary=Vocabulary(train, 8000, sides="target"),
         model=setup.BASE,
-        recipe=recipe.but(epochs=100, patience=5),
+        recipe=recipe,
         clean=SeedCorpus(Dataset("wikipedia"), 9_000_000),
         back_translators={
             "Transformer": BackTranslator(setup.BASE, recipe, noise=8),
@@ -140,5 +156,5 @@ def _paper() -> BackTranslationSetup:
             "LSTM": BackTranslator(LSTM(), recipe, noise=12),
         },
         pre_training=recipe.but(epochs=10),
-        fine_tuning=_adafactor(recipe, epochs=30, rate=3e-5),
+        fine_tuning=with_adafactor(recipe, epochs=40, rate=3e-5),
     )

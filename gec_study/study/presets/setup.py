@@ -1,9 +1,11 @@
 """What every preset holds."""
 
 from dataclasses import dataclass
+from typing import Any, Self
+from warnings import warn
 
 from gec_study.corpora.dataset import Dataset
-from gec_study.errors import GecStudyError
+from gec_study.errors import GecStudyError, GecStudyWarning
 from gec_study.models.architectures import Architecture, Transformer
 from gec_study.settings import Settings, hint
 from gec_study.steps.evaluate import Decode, Score
@@ -12,15 +14,19 @@ from gec_study.steps.train import PLAIN, Train
 from gec_study.training.objectives import Objective
 from gec_study.training.recipe import Recipe
 
-SIZES = ("practice", "cpu", "paper")
+SIZES = ("practice", "cpu", "gpu", "paper")
 
 TINY = Transformer(layers=2, width=64, feed_forward=128, heads=4, norm="pre", start="copying")
 SMALL = TINY.but(width=128, feed_forward=256)
+MEDIUM = TINY.but(layers=4, width=256, feed_forward=1024)
 BASE = Transformer()
 BIG = Transformer(width=1024, feed_forward=4096, heads=16)
 
-TINY_RECIPE = Recipe(epochs=2, learning_rate=8e-3, warmup=40, batch_tokens=400, dropout=0)
-SMALL_RECIPE = Recipe(epochs=2, learning_rate=5e-3, warmup=200, batch_tokens=640, dropout=0)
+TINY_RECIPE = Recipe(
+    epochs=6, learning_rate=8e-3, warmup=40, schedule="linear", batch_tokens=400, dropout=0
+)
+SMALL_RECIPE = Recipe(epochs=20, learning_rate=5e-3, warmup=300, schedule="linear", dropout=0.1)
+MEDIUM_RECIPE = SMALL_RECIPE.but(epochs=40, learning_rate=2e-3, warmup=800, dropout=0.2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +37,21 @@ class Setup(Settings):
     vocabulary: Vocabulary
     model: Architecture
     recipe: Recipe
+
+    def but(self, **changes: Any) -> Self:
+        if "vocabulary" not in changes and changes.get("train", self.train) != self.train:
+            warn(
+                f"The setup now trains on {getattr(changes['train'], 'name', 'other data')}, but "
+                f"keeps the vocabulary of {self.vocabulary.data.name}. Call setup.with_train(data) "
+                "to learn it from the new data, or pass vocabulary= as well.",
+                GecStudyWarning,
+                stacklevel=2,
+            )
+        return super().but(**changes)
+
+    def with_train(self, data: Dataset) -> Self:
+        """A copy that trains on `data`, and learns its vocabulary from it."""
+        return self.but(train=data, vocabulary=self.vocabulary.but(data=data))
 
     def corrector(self, seed: int, objective: Objective = PLAIN) -> Train:
         """A corrector trained from scratch on the real pairs."""
@@ -54,25 +75,34 @@ def check_size(preset: str) -> None:
         raise GecStudyError(f"There is no preset {preset!r}. {hint(preset, SIZES)}")
 
 
-def practice_setup() -> Setup:
-    train = Dataset("practice-train")
-    return Setup(
-        train=train,
-        dev=Dataset("practice-dev"),
-        tests=(Dataset("practice-test"),),
-        vocabulary=Vocabulary(train, 600),
-        model=TINY,
-        recipe=TINY_RECIPE,
-    )
+def is_revision_1(preset: str, revision: int) -> bool:
+    """`gpu` has the same values in both revisions."""
+    check_size(preset)
+    if revision not in (1, 2):
+        raise GecStudyError(f"The presets have no revision {revision!r}. Give 1 or 2.")
+    return revision == 1 and preset != "gpu"
 
 
-def cpu_setup() -> Setup:
-    train = Dataset("wi-locness-train")
+def from_scratch(preset: str) -> Setup:
+    """The plain corrector that both papers' methods are compared with, below `paper`."""
+    if preset == "practice":
+        train = Dataset("practice-train")
+        return Setup(
+            train=train,
+            dev=Dataset("practice-dev"),
+            tests=(Dataset("practice-test"),),
+            vocabulary=Vocabulary(train, 600),
+            model=TINY,
+            recipe=TINY_RECIPE,
+        )
+    train, size, model, recipe = Dataset("wi-locness-train"), 2000, SMALL, SMALL_RECIPE
+    if preset == "gpu":
+        train, size, model, recipe = Dataset("fce-train") + train, 4000, MEDIUM, MEDIUM_RECIPE
     return Setup(
         train=train,
         dev=Dataset("bea-dev"),
         tests=(Dataset("conll-2014"),),
-        vocabulary=Vocabulary(train, 2000),
-        model=SMALL,
-        recipe=SMALL_RECIPE,
+        vocabulary=Vocabulary(train, size),
+        model=model,
+        recipe=recipe,
     )
