@@ -11,8 +11,8 @@ POINTS = [
 
 
 def define(preset: str) -> Study:
-    setup = presets.cao(preset)
-    seeds = 3 if preset == "paper" else 1
+    setup = presets.cao(preset, revision=2)
+    seeds = 3 if preset in ("gpu", "paper") else 1
 
     def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:
         return setup.score(setup.corrector(seed, JointARNAR(mask_ratio, kl_weight)))
@@ -28,6 +28,8 @@ def define(preset: str) -> Study:
         finalists=seeds,
         fresh_seeds=seeds,
         tests=setup.tests,
+        revision=2,
+        gpus_per_trial=0.25 if preset == "gpu" else 1,
     )
 
 

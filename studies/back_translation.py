@@ -15,22 +15,27 @@ COMBINATIONS = [
 
 
 def define(preset: str) -> Comparison:
-    setup = presets.koyama(preset)
+    setup = presets.koyama(preset, revision=2)
 
     def no_pseudo_data(seed: int) -> Score:
         return setup.score(setup.corrector(seed))
+
+    def equal_updates(seed: int) -> Score:
+        return setup.score(setup.control(seed))
 
     def pseudo_data_from(architectures: tuple[str, ...], seed: int) -> Score:
         return setup.score(setup.fine_tuned(setup.pre_trained(architectures, seed)))
 
     return Comparison(
         "back-translation",
-        {"none": no_pseudo_data}
+        {"none": no_pseudo_data, "none, equal updates": equal_updates}
         | {" & ".join(names): partial(pseudo_data_from, names) for names in COMBINATIONS},
-        seeds=3 if preset == "paper" else 1,
+        seeds={"practice": 1, "cpu": 2}.get(preset, 3),
         tests=setup.tests,
+        revision=2,
+        gpus_per_trial=0.25 if preset == "gpu" else 1,
         # How many pairs of each pseudo corpus are typed by ERRANT. None takes all.
-        pseudo_sample={"practice": 200, "cpu": 1000, "paper": 100_000}[preset],
+        pseudo_sample={"practice": 200, "cpu": 1000, "gpu": 10_000, "paper": 100_000}[preset],
     )
 
 

@@ -8,8 +8,8 @@ from gec_study import Float, JointARNAR, Score, Study, main, presets
 
 
 def define(preset: str) -> Study:
-    setup = presets.cao_chinese(preset)
-    trials, seeds = (16, 3) if preset == "paper" else (2, 1)
+    setup = presets.cao_chinese(preset, revision=2)
+    trials, seeds = (16, 3) if preset in ("gpu", "paper") else (2, 1)
 
     def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:
         return setup.score(setup.corrector(seed, JointARNAR(mask_ratio, kl_weight)))
@@ -25,6 +25,7 @@ def define(preset: str) -> Study:
         finalists=seeds,
         fresh_seeds=seeds,
         tests=setup.tests,
+        revision=2,
     )
 
 

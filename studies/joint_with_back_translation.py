@@ -4,11 +4,16 @@ from gec_study import Choice, Float, JointARNAR, Score, Study, Train, main, pres
 
 COMBINATIONS = ["Transformer", "CNN", "LSTM", "Transformer & CNN"]
 # trials, seeds, pairs of each pseudo corpus typed by ERRANT
-BUDGETS = {"practice": (4, 1, 200), "cpu": (8, 1, 1000), "paper": (24, 3, 100_000)}
+BUDGETS = {
+    "practice": (4, 1, 200),
+    "cpu": (8, 1, 1000),
+    "gpu": (12, 3, 10_000),
+    "paper": (24, 3, 100_000),
+}
 
 
 def define(preset: str) -> Study:
-    setup = presets.koyama(preset)
+    setup = presets.koyama(preset, revision=2)
     trials, seeds, pseudo_sample = BUDGETS[preset]
 
     def pre_trained(combination: str, seed: int) -> Train:
@@ -37,6 +42,8 @@ def define(preset: str) -> Study:
         finalists=seeds,
         fresh_seeds=seeds,
         tests=setup.tests,
+        revision=2,
+        gpus_per_trial=0.25 if preset == "gpu" else 1,
         pseudo_sample=pseudo_sample,
     )
 

@@ -3,11 +3,16 @@
 from gec_study import Float, JointARNAR, Score, Study, main, presets
 
 # trials, seeds, finalists, fresh seeds
-BUDGETS = {"practice": (4, 1, 1, 1), "cpu": (6, 1, 1, 1), "paper": (24, 3, 3, 3)}
+BUDGETS = {
+    "practice": (4, 1, 1, 1),
+    "cpu": (6, 1, 1, 1),
+    "gpu": (20, 3, 3, 3),
+    "paper": (24, 3, 3, 3),
+}
 
 
 def define(preset: str) -> Study:
-    setup = presets.cao(preset)
+    setup = presets.cao(preset, revision=2)
     trials, seeds, finalists, fresh_seeds = BUDGETS[preset]
 
     def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:
@@ -27,6 +32,8 @@ def define(preset: str) -> Study:
         finalists=finalists,
         fresh_seeds=fresh_seeds,
         tests=setup.tests,
+        revision=2,
+        gpus_per_trial=0.25 if preset == "gpu" else 1,
     )
 
 

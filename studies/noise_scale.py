@@ -5,11 +5,11 @@ from functools import partial
 from gec_study import Float, Score, Study, main, presets
 
 # trials, seeds, highest β. Small models are ruined by far less noise than the paper's.
-BUDGETS = {"practice": (3, 1, 8.0), "cpu": (4, 1, 8.0), "paper": (8, 3, 16.0)}
+BUDGETS = {"practice": (3, 1, 8.0), "cpu": (4, 1, 8.0), "gpu": (4, 1, 8.0), "paper": (8, 3, 16.0)}
 
 
 def define(preset: str) -> list[Study]:
-    setup = presets.koyama(preset)
+    setup = presets.koyama(preset, revision=2)
     trials, seeds, highest = BUDGETS[preset]
 
     def trial(architecture: str, noise: float, seed: int) -> Score:
@@ -27,6 +27,8 @@ def define(preset: str) -> list[Study]:
             finalists=seeds,
             fresh_seeds=seeds,
             tests=setup.tests,
+            revision=2,
+            gpus_per_trial=0.25 if preset == "gpu" else 1,
             pseudo_sample=1000,
         )
         for architecture, maker in setup.back_translators.items()

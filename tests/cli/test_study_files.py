@@ -40,7 +40,7 @@ def without_spacys_model(monkeypatch):
     monkeypatch.setattr(metadata, "version", lambda name: installed(name.replace("_sm", "_none")))
 
 
-@pytest.mark.parametrize("preset", ["practice", "cpu", "paper"])
+@pytest.mark.parametrize("preset", ["practice", "cpu", "gpu", "paper"])
 @pytest.mark.parametrize("file", STUDIES)
 def test_every_study_can_be_planned_without_its_corpora(call, file, preset):
     code, out, _ = call(file, "--preset", preset, "--plan")
@@ -53,7 +53,7 @@ def test_the_papers_back_translation_plan(call):
     reverse = [line for line in out.splitlines() if "back-translator on" in line]
     assert len(reverse) == len(set(reverse)) == 15
     assert "seeds [1, 2, 3]" in out
-    assert out.count("decode bea-test with an ensemble of 3") == 7
+    assert out.count("decode bea-test with an ensemble of 3") == 8
     assert all(f"{name} is missing" in out for name in ("nucle", "lang8", "wikipedia"))
 
 
