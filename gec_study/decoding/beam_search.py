@@ -23,26 +23,43 @@ def length_cap(source_lengths: Lengths) -> Lengths:
     return source_lengths * 3 // 2 + 10
 
 
+def beam_search(
+    model: Searchable,
+    source: Sentences,
+    beams: int,
+    noise: Noise | None = None,
+    length_penalty: float = 1.0,
+) -> list[list[int]]:
+    """Each sentence's best output, without its end mark."""
+    found = n_best_search(model, source, beams, 1, noise, length_penalty)
+    return [outputs[0][0] if outputs else [] for outputs in found]
+
+
 @torch.inference_mode()
 @parametrize.cached()
-def beam_search(
-    model: Searchable, source: Sentences, beams: int, noise: Noise | None = None
-) -> list[list[int]]:
-    """Each sentence's best output by score per piece, without its end mark.
+def n_best_search(
+    model: Searchable,
+    source: Sentences,
+    beams: int,
+    count: int,
+    noise: Noise | None = None,
+    length_penalty: float = 1.0,
+) -> list[list[tuple[list[int], float]]]:
+    """Each sentence's `count` best outputs, with their scores: log p / length ** `length_penalty`.
 
-    A sentence is done when its best finished output scores at least as much per piece as every
-    live one. `noise` is added at each step to every (beam, piece) score, where it stays.
+    A sentence is done when that many finished outputs score at least as much as every live one.
+    `noise` is added at each step to every (beam, piece) score, where it stays.
     """
     device, lengths = source.layout.device, length_cap(source.layout.lengths)
     caps, steps, first_cap = upload(lengths, device), int(lengths.max()), int(lengths.min())
     decoding = model.begin(source, beams, steps)
-    outputs = torch.full((len(source), steps), PAD, device=device)
+    outputs = torch.full((len(source), count, steps), PAD, device=device)
+    best = torch.full((len(source), count), -torch.inf, device=device)
     closed = torch.tensor([*NEVER_WRITTEN, END], device=device)
 
     # These have a row for each sentence still in the batch.
     rows = torch.arange(len(source), device=device)
-    best = torch.full((len(source),), -torch.inf, device=device)
-    live = torch.ones_like(best, dtype=torch.bool)
+    live = torch.ones_like(rows, dtype=torch.bool)
     written = torch.full((len(source), beams, 1), START, device=device)
     scores = torch.full((len(source), beams), -torch.inf, device=device)
     scores[:, 0] = 0
@@ -52,18 +69,22 @@ def beam_search(
         torch.log_softmax(gains, dim=-1, out=gains)
         if noise:
             noise.add_to(gains)
-        ending, ender = (gains[:, :, END] + scores).max(dim=1)
+        endings, enders = (gains[:, :, END] + scores).topk(count, dim=1)
         scores, parents, pieces = best_candidates(gains.index_fill_(2, closed, -torch.inf), scores)
         if length >= first_cap:
             scores = scores.masked_fill((caps <= length)[:, None], -torch.inf)
 
         # An output may end only if its end mark is among the step's best candidates.
+        divisor = length**length_penalty
         if length > 1:
-            ended = live & (ending >= scores[:, -1]) & (ending / length > best)
-            best = torch.where(ended, ending / length, best)
-            text = written.take_along_dim(ender[:, None, None], dim=1)[:, 0, 1:]
-            outputs[rows, : length - 1] = text.where(ended[:, None], outputs[rows, : length - 1])
-        live &= scores[:, 0] / length > best
+            ended = live[:, None] & (endings >= scores[:, -1:])
+            pool = torch.cat([best[rows], (endings / divisor).where(ended, -torch.inf)], dim=1)
+            pool, ranks = pool.sort(dim=1, descending=True, stable=True)
+            new = written.take_along_dim(enders[:, :, None], dim=1)[:, :, 1:]
+            texts = torch.cat([outputs[rows, :, : length - 1], new], dim=1)
+            outputs[rows, :, : length - 1] = texts.take_along_dim(ranks[:, :count, None], dim=1)
+            best[rows] = pool[:, :count]
+        live &= scores[:, 0] / divisor > best[rows, -1]
 
         written = torch.cat([follow_beams(written, parents), pieces[:, :, None]], dim=2)
         decoding.follow(parents)
@@ -74,10 +95,17 @@ def beam_search(
             break
         if len(kept) <= 0.75 * len(live):
             decoding.keep(kept)
-            rows, best, live, caps = rows[kept], best[kept], live[kept], caps[kept]
+            rows, live, caps = rows[kept], live[kept], caps[kept]
             written, scores = written[kept], scores[kept]
 
-    return [[piece for piece in output if piece != PAD] for output in outputs.tolist()]
+    return [
+        [
+            ([piece for piece in output if piece != PAD], score)
+            for output, score in zip(*sentence, strict=True)
+            if score > -math.inf
+        ]
+        for sentence in zip(outputs.tolist(), best.tolist(), strict=True)
+    ]
 
 
 def best_candidates(gains: Tensor, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,16 +1,17 @@
 """From tokenised sentences to tokenised sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
 
-from gec_study.decoding.beam_search import beam_search
+from gec_study.decoding.beam_search import beam_search, n_best_search
 from gec_study.decoding.drafts import draft_search
 from gec_study.decoding.ensemble import Ensemble
+from gec_study.decoding.likelihood import sentence_log_probs
 from gec_study.decoding.noise import Noise
 from gec_study.models import checkpoint
 from gec_study.models.devices import autocast, cast_for_search, working_precision
@@ -24,6 +25,9 @@ from gec_study.training.passes import too_little_memory
 BATCH_TOKENS = {"cpu": 12_000, "cuda": 64_000}
 # A larger batch fills the processor anyway, and rejected drafts would only add to its work.
 MOST_SENTENCES_BY_DRAFT = 4
+
+Found = TypeVar("Found")
+Search = Callable[[list[list[int]]], list[Found]]
 
 
 @dataclass(frozen=True)
@@ -47,32 +51,75 @@ class Rewriter:
         noise: float = 0.0,
         seed: int = 0,
         cut: Cut | None = None,
+        length_penalty: float = 1.0,
     ) -> list[str]:
         """One output for each line, in the same order.
 
         `cut` tokenises the new words of a model that writes ordinary text. By default spaCy's
         English rules do.
         """
+        draws = Noise(noise, seed, self.device) if noise else None
+
+        def search(sources: list[list[int]]) -> list[list[int]]:
+            few = len(sources) <= MOST_SENTENCES_BY_DRAFT
+            if few and beams == 1 and not noise and self.model.reads_drafts:
+                return [draft_search(self.model, source, self.device) for source in sources]
+            batch = Sentences.of(sources, self.device)
+            return beam_search(self.model, batch, beams, draws, length_penalty)
+
+        outputs = list(lines)
+        for index, pieces in self._in_batches(lines, beams, search):
+            outputs[index] = self.subwords.rewritten(lines[index], pieces, cut)
+        return outputs
+
+    def n_best(
+        self,
+        lines: Sequence[str],
+        beams: int,
+        count: int,
+        cut: Cut | None = None,
+        length_penalty: float = 1.0,
+    ) -> list[dict[str, float]]:
+        """For each line, up to `count` distinct outputs with their scores, the best first."""
+
+        def search(sources: list[list[int]]) -> list[list[tuple[list[int], float]]]:
+            batch = Sentences.of(sources, self.device)
+            return n_best_search(self.model, batch, beams, count, None, length_penalty)
+
+        lists: list[dict[str, float]] = [{} for _ in lines]
+        for index, found in self._in_batches(lines, beams, search):
+            for pieces, score in found:
+                lists[index].setdefault(self.subwords.rewritten(lines[index], pieces, cut), score)
+        return [found or {line: 0.0} for line, found in zip(lines, lists, strict=True)]
+
+    def log_probs(self, sources: list[str], outputs: list[str]) -> list[float]:
+        """log p(output | source) for each pair."""
+        networks: Any = self.model.members if isinstance(self.model, Ensemble) else [self.model]
+        encoded = self.subwords.encode(sources), self.subwords.encode(outputs)
+        with self._autocast():
+            return sentence_log_probs(networks, *encoded, len(self.subwords), self.device)
+
+    def _autocast(self) -> torch.autocast:
+        return autocast(self.device, working_precision(self.device, self.model.overflows_float16))
+
+    def _in_batches(
+        self, lines: Sequence[str], beams: int, search: Search[Found]
+    ) -> Iterator[tuple[int, Found]]:
+        """The index of each line that is not empty, and what `search` finds for it."""
         sources = self.subwords.encode(lines)
         order = sorted((i for i, line in enumerate(lines) if line), key=lambda i: len(sources[i]))
         widths = np.array([len(sources[index]) for index in order])
-        draws = Noise(noise, seed, self.device) if noise else None
-        outputs = list(lines)
-        with autocast(self.device, working_precision(self.device, self.model.overflows_float16)):
+        with self._autocast():
             for batch in cut_by_tokens(widths, BATCH_TOKENS[self.device.type] // beams):
-                found = self._search([sources[index] for index in order[batch]], beams, draws)
-                for index, pieces in zip(order[batch], found, strict=True):
-                    outputs[index] = self.subwords.rewritten(lines[index], pieces, cut)
-        return outputs
+                found = _within_memory(search, [sources[index] for index in order[batch]])
+                yield from zip(order[batch], found, strict=True)
 
-    def _search(self, sources: list[list[int]], beams: int, noise: Noise | None) -> list[list[int]]:
-        few = len(sources) <= MOST_SENTENCES_BY_DRAFT
-        try:
-            if few and beams == 1 and not noise and self.model.reads_drafts:
-                return [draft_search(self.model, source, self.device) for source in sources]
-            return beam_search(self.model, Sentences.of(sources, self.device), beams, noise)
-        except torch.OutOfMemoryError:
-            if len(sources) == 1:
-                raise too_little_memory("one sentence at a time") from None
-        halves = sources[: len(sources) // 2], sources[len(sources) // 2 :]
-        return [output for half in halves for output in self._search(half, beams, noise)]
+
+def _within_memory(search: Search[Found], sources: list[list[int]]) -> list[Found]:
+    try:
+        return search(sources)
+    except torch.OutOfMemoryError:
+        if len(sources) == 1:
+            raise too_little_memory("one sentence at a time") from None
+    halves = sources[: len(sources) // 2], sources[len(sources) // 2 :]
+    return [output for half in halves for output in _within_memory(search, half)]

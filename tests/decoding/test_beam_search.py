@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from gec_study import Dataset, presets
-from gec_study.decoding.beam_search import beam_search, best_candidates
+from gec_study.decoding.beam_search import beam_search, best_candidates, n_best_search
 from gec_study.decoding.confidence import piece_kinds
 from gec_study.decoding.drafts import draft_search
 from gec_study.decoding.ensemble import Ensemble
+from gec_study.decoding.likelihood import sentence_log_probs
 from gec_study.decoding.noise import Noise
 from gec_study.decoding.rewriter import Rewriter
 from gec_study.models.sentences import Sentences
@@ -209,3 +210,25 @@ def test_output_is_in_input_order_and_unknown_characters_come_through(rewriter):
 def test_each_target_piece_is_kept_replaced_inserted_or_follows_a_deletion():
     kinds = piece_kinds([5, 6, 7, 8, 9, 10, END], [5, 11, 7, 12, 8, 9, END])
     assert list(kinds) == ["kept", "replaced", "kept", "inserted", "kept", "kept", "deleted"]
+
+
+def test_the_length_penalty_decides_between_a_short_output_and_a_long_one():
+    model = Chain(
+        {START: {5: 0.5, 6: 0.5}, 5: {END: 0.9, 1: 0.1}, 6: {7: 1}, 7: {END: 0.8, 1: 0.2}}
+    )
+    assert beam_search(model, batch([[5, END]]), 2, length_penalty=0) == [[5]]
+    (found,) = n_best_search(model, batch([[5, END]]), 2, 2)
+    assert [pieces for pieces, _ in found] == [[6, 7], [5]]
+    assert [s for _, s in found] == pytest.approx([math.log(0.4) / 3, math.log(0.45) / 2])
+
+
+def test_n_best_scores_are_the_probabilities_of_their_outputs(rewriter):
+    network, sources = rewriter.model, rewriter.subwords.encode(LINES[:8])
+    lists = n_best_search(network, batch(sources), 4, 3, length_penalty=0.6)
+    for source, found in zip(sources, lists, strict=True):
+        targets = [[*pieces, END] for pieces, _ in found]
+        assert len({tuple(each) for each in targets}) == 3
+        for networks in ([network], [network, network]):
+            totals = sentence_log_probs(networks, [source] * 3, targets, 2**20, CPU)
+            scores = [total / len(each) ** 0.6 for total, each in zip(totals, targets, strict=True)]
+            assert [s for _, s in found] == pytest.approx(sorted(scores, reverse=True), abs=1e-4)

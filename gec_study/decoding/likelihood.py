@@ -1,0 +1,42 @@
+"""The probability that a network, or an ensemble, gives to whole outputs."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from gec_study.models.interface import Seq2Seq
+from gec_study.training.batching import Batch, cut_by_tokens
+from gec_study.training.losses import autoregressive_logits
+
+# Target pieces times the vocabulary's size, and the most pieces, in a batch.
+BATCH_LOGITS = {"cpu": 2**25, "cuda": 2**28}
+BATCH_TOKENS = 8192
+
+
+@torch.inference_mode()
+def sentence_log_probs(
+    networks: Sequence[Seq2Seq],
+    sources: list[list[int]],
+    targets: list[list[int]],
+    vocabulary_size: int,
+    device: torch.device,
+) -> list[float]:
+    """An ensemble averages its members' probabilities at each piece, as it does in search."""
+    widths = np.maximum([len(each) for each in sources], [len(each) for each in targets])
+    order, totals = np.argsort(widths, kind="stable"), np.zeros(len(sources))
+    tokens = min(BATCH_LOGITS[device.type] // vocabulary_size, BATCH_TOKENS)
+    for rows in (order[cut] for cut in cut_by_tokens(widths[order], tokens)):
+        batch = Batch.of([sources[row] for row in rows], [targets[row] for row in rows], device)
+        each = torch.stack([_piece_log_probs(network, batch) for network in networks])
+        pieces = (each.logsumexp(dim=0) - math.log(len(networks))).cpu().double().numpy()
+        lengths = batch.target.layout.lengths
+        totals[rows] = np.add.reduceat(pieces, lengths.cumsum() - lengths)
+    return totals.tolist()
+
+
+def _piece_log_probs(network: Seq2Seq, batch: Batch) -> torch.Tensor:
+    logits = autoregressive_logits(network, network.encode(batch.source), batch)
+    return -F.cross_entropy(logits.float(), batch.target.tokens, reduction="none")
