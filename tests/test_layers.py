@@ -1,6 +1,10 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
+from functools import cache
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import gec_study
@@ -10,30 +14,88 @@ LAYERS = [
     *("cli", "reports", "upkeep", "runner", "search", "tracking", "cluster", "home", "study"),
     *("correcting", "steps", "decoding", "training", "models", "scoring", "user_code", "corpora"),
 ]
+MOST_FILES = 15
+DEFINITIONS = ast.FunctionDef | ast.ClassDef
+# Each imports an implementation only at the moment that it builds or loads one.
+FACTORIES = {"models.architectures", "models.pieces", "models.checkpoint"}
+FACTORIES |= {"models.transformer.network"}
 
 
-def imported_layers(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def module_name(path):
+    parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
+    return ".".join(parts).removesuffix(".__init__")
+
+
+MODULES = {module_name(path): path for path in PACKAGE.rglob("*.py")}
+
+
+def imported_modules(tree, package):
+    """Those of gec_study, also inside a function or under `if TYPE_CHECKING`."""
+    names = set()
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            inner = (f"{base}.{alias.name}" for alias in node.names)
+            names |= {name if name in MODULES else base for name in inner}
         elif isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        else:
-            continue
-        yield from (name.split(".")[1] for name in names if name.startswith("gec_study."))
+            names |= {alias.name for alias in node.names}
+    return names & MODULES.keys()
+
+
+def imports_of(name, outside_functions=False):
+    path = MODULES[name]
+    tree = ast.parse(path.read_text("utf-8"))
+    if outside_functions:
+        tree.body = [node for node in tree.body if not isinstance(node, DEFINITIONS)]
+    return imported_modules(tree, module_name(path.with_stem("__init__")))
+
+
+@cache
+def import_graph():
+    return {name: imports_of(name) for name in MODULES}
+
+
+def test_type_only_and_lazy_imports_are_seen():
+    source = """
+if TYPE_CHECKING:
+    from gec_study.cli.main import app
+def later():
+    from ..runner import launch
+"""
+    found = imported_modules(ast.parse(source), "gec_study.steps")
+    assert found == {"gec_study.cli.main", "gec_study.runner.launch"}
 
 
 def test_imports_go_one_way():
-    packages = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
-    assert packages == set(LAYERS)
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+
+    def rank(module):
+        """The package's own names lie above every layer, and its other files below."""
+        if module in ("gec_study", "gec_study.__main__"):
+            return -1
+        layer = module.split(".")[1].replace("settings", "user_code")
+        return LAYERS.index(layer) if layer in LAYERS else len(LAYERS)
+
     upward = [
-        f"{path.relative_to(PACKAGE)} imports {other}"
-        for rank, layer in enumerate(LAYERS)
-        for path in (PACKAGE / layer).rglob("*.py")
-        for other in imported_layers(path)
-        if other in LAYERS[:rank]
+        f"{name} imports {other}"
+        for name, others in import_graph().items()
+        for other in others
+        if rank(other) < rank(name)
     ]
     assert upward == []
+
+
+def test_no_modules_import_each_other():
+    graph = dict(import_graph())
+    for name in (f"gec_study.{each}" for each in FACTORIES):
+        graph[name] = imports_of(name, outside_functions=True)
+    TopologicalSorter(graph).prepare()  # its CycleError lists the modules
+
+
+def test_no_folder_holds_too_many_files():
+    files = (path for path in PACKAGE.rglob("*.py") if path.stem != "__init__")
+    counts = Counter(str(path.parent.relative_to(PACKAGE)) for path in files)
+    assert {folder: count for folder, count in counts.items() if count > MOST_FILES} == {}
 
 
 def test_the_core_trains_and_scores_with_plain_pytorch_alone(tmp_path):

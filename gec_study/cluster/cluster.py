@@ -2,9 +2,9 @@
 
 import signal
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from gec_study.cluster import connection
 from gec_study.cluster.capacity import (
@@ -17,13 +17,10 @@ from gec_study.cluster.capacity import (
 )
 from gec_study.cluster.node_checks import NodeChecks
 from gec_study.errors import GecStudyError
-from gec_study.home.mounts import sqlite_warning
+from gec_study.home.filesystem import sqlite_warning
+from gec_study.home.home import Home
 from gec_study.settings import Settings
-
-if TYPE_CHECKING:
-    from gec_study.home.home import Home
-    from gec_study.runner.monitor import Listener
-    from gec_study.steps.step import Step
+from gec_study.steps.step import Step
 
 REMIND_EVERY = 300.0
 
@@ -94,26 +91,28 @@ class Cluster:
         lack = shortfall(self._trial, [*self._shapes(), *self._plan.workers])
         raise GecStudyError(f"{where} has {lack}{later}")
 
-    def check_nodes(self, home: "Home", steps: list["Step"], listener: "Listener") -> None:
+    def check_nodes(
+        self, home: Home, steps: list[Step], say: Callable[[str], None], warn: Callable[[str], None]
+    ) -> None:
         """Refuse a node that could not build `steps` in `home`. Our own Ray has no other node."""
         if warning := sqlite_warning(home):
-            listener.warn(warning)
+            warn(warning)
         if not self.address:
             if launch_plan():
-                listener.warn(
+                warn(
                     "`ray up` made this machine a head, but the study runs on it alone, outside "
                     "that cluster. If you meant to use the cluster, start it again."
                 )
             return
         self.start()
-        listener.say(f"joined the cluster at {self.address}; a trial gets {self._trial}")
+        say(f"joined the cluster at {self.address}; a trial gets {self._trial}")
         left_to_us = self._asked.device == "auto" and self._asked.gpus_per_trial is None
         if left_to_us and not self.gpus and self._expects_unknown_nodes():
-            listener.warn(
+            warn(
                 "No node has a GPU so far, so all trials will run on CPUs. To wait for a GPU "
                 "node, pass --device cuda."
             )
-        self._checks = NodeChecks(home.store, steps, self.device, listener.say, listener.warn)
+        self._checks = NodeChecks(home.store, steps, self.device, say, warn)
         self._checks.check_new(living_nodes())
 
     def check_new_nodes(self) -> None:

@@ -1,15 +1,23 @@
-"""Knows a full disk in whatever words a library reports it."""
+"""Detects a full disk, and a database that lies on a network file system."""
 
+import re
 import shutil
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from gec_study.errors import GecStudyError
+from gec_study.home.home import Home
 
-WORDS = ("No space left on device", "Disk quota exceeded", "database or disk is full")
-NEXT_TO_NOTHING = 2**16
+FULL_DISK_MESSAGES = ("No space left on device", "Disk quota exceeded", "database or disk is full")
+LEAST_FREE_BYTES = 2**16
+MOUNTS = Path("/proc/self/mounts")
+NETWORKED = {
+    *("nfs", "nfs4", "cifs", "smb3", "afs", "9p", "lustre", "gpfs", "beegfs", "ceph", "wekafs"),
+    *("panfs", "glusterfs", "sshfs", "ceph-fuse", "juicefs", "gcsfuse", "s3fs", "rclone"),
+}
 
 
 class DiskFull(GecStudyError):
@@ -22,15 +30,15 @@ class DiskFull(GecStudyError):
 
 
 def is_full(folder: Path, error: BaseException | None = None) -> bool:
-    """NumPy says only that it wrote too little, so the disk is asked as well."""
+    """Also checks the free space, because NumPy reports only a short write."""
     while error is not None:
-        if any(words in str(error) for words in WORDS):
+        if any(message in str(error) for message in FULL_DISK_MESSAGES):
             return True
         error = error.__cause__ or error.__context__
     with suppress(OSError):
         usage = shutil.disk_usage(folder)
         # Some network file systems report no size at all.
-        return usage.total > 0 and usage.free < NEXT_TO_NOTHING
+        return usage.total > 0 and usage.free < LEAST_FREE_BYTES
     return False
 
 
@@ -42,3 +50,33 @@ def explaining_full_disk(folder: Path) -> Iterator[None]:
         if not isinstance(error, DiskFull) and is_full(folder, error):
             raise DiskFull.on() from None
         raise
+
+
+def sqlite_warning(home: Home, mounts: Path = MOUNTS) -> str | None:
+    addresses = {"MLFLOW_TRACKING_URI": home.tracking_uri, "GEC_STUDY_OPTUNA_URI": home.optuna_uri}
+    exposed = {}
+    for variable, address in addresses.items():
+        if found := re.fullmatch(r"sqlite[^:]*:///([^?]+).*", address):
+            path = Path(unquote(found[1])).resolve()
+            if (kind := _file_system(path, mounts)) in NETWORKED:
+                exposed[variable] = f"{path} ({kind})"
+    if not exposed:
+        return None
+    return (
+        f"SQLite is on a network mount, where it can be corrupted: {', '.join(exposed.values())}. "
+        f"Open it from no other machine while a study runs, or set {' and '.join(exposed)} to "
+        "a server."
+    )
+
+
+def _file_system(path: Path, mounts: Path) -> str:
+    try:
+        lines = mounts.read_text("utf-8", "surrogateescape").splitlines()
+    except OSError:
+        return ""
+    kinds = {}
+    for line in lines:
+        _, point, kind, *_ = line.split(" ")
+        point = re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), point)
+        kinds[Path(point)] = kind.removeprefix("fuse.")  # a later mount covers an earlier one
+    return next((kinds[folder] for folder in (path, *path.parents) if folder in kinds), "")

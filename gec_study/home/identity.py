@@ -6,16 +6,13 @@ name on a shared server, or one who forgot an address, would put new scores unde
 
 import json
 import uuid
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from gec_study.corpora.lines import write_text
 from gec_study.errors import GecStudyError
 from gec_study.home.definition import Definition
 from gec_study.home.home import Home
 from gec_study.home.servers import OPTUNA
-
-if TYPE_CHECKING:
-    from gec_study.search.stored_trials import StoredTrials
 
 OWNER = "gec.owner"
 
@@ -27,6 +24,14 @@ class NameTaken(GecStudyError):
             f"{server} already holds a study named {study} from another study home. Pass that "
             "home as --home to continue it, or --name to start your own."
         )
+
+
+class TrialDatabase(Protocol):
+    address: str
+    trials: list[Any]
+    notes: dict[str, Any]
+
+    def note_now(self, name: str, text: str) -> None: ...
 
 
 class Identity:
@@ -42,7 +47,7 @@ class Identity:
     def id(self) -> str:
         return self._saved["id"]
 
-    def claim(self, stored: "StoredTrials") -> None:
+    def claim(self, stored: TrialDatabase) -> None:
         """Refuse Optuna's study unless it is this one's, or is new. Call it before any trial."""
         home, owner = self._home, stored.notes.get(OWNER)
         on_server = home.optuna_uri != home.own_optuna_uri

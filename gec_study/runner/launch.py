@@ -14,7 +14,7 @@ from gec_study.home.home import Home
 from gec_study.home.identity import Identity
 from gec_study.home.servers import MLFLOW, OPTUNA, server_address
 from gec_study.runner.scheduler import Scheduler
-from gec_study.search.jobs import Agenda, ComparisonAgenda
+from gec_study.search.jobs import ComparisonQueue, JobQueue
 from gec_study.search.pruning import check_pruning
 from gec_study.steps.locks import locked
 from gec_study.study import checks
@@ -62,9 +62,9 @@ def run_study(
         home.open()
         with _only_driver(study, home):
             identity = Identity(study.name, home)
-            agenda = _prepare(study, home, identity, cluster, listener)
-            complete = _work_through(agenda, study, home, identity, cluster, listener, deadline)
-    return Ending(complete, _fatal(agenda))
+            queue = _prepare(study, home, identity, cluster, listener)
+            complete = _work_through(queue, study, home, identity, cluster, listener, deadline)
+    return Ending(complete, _fatal(queue))
 
 
 def _prepare(
@@ -73,10 +73,10 @@ def _prepare(
     identity: Identity,
     cluster: Cluster,
     listener: "Listener",
-) -> Agenda:
+) -> JobQueue:
     samples = checks.sample_entries(study)
     steps = checks.steps_with_tests(study, samples)
-    cluster.check_nodes(home, steps, listener)
+    cluster.check_nodes(home, steps, listener.say, listener.warn)
     for overlap in checks.overlaps(steps):
         listener.warn(overlap)
     for step in checks.preparation(steps):
@@ -86,18 +86,18 @@ def _prepare(
     definition = Definition(home.study_folder(study.name))
     if isinstance(study, Comparison):
         definition.save(study, samples)
-        return ComparisonAgenda(study, home.store)
+        return ComparisonQueue(study, home.store)
     from gec_study.search.optuna_study import Search
-    from gec_study.search.search_agenda import SearchAgenda
+    from gec_study.search.search_queue import SearchQueue
 
     search = Search(study, home)
     identity.claim(search.stored)
     definition.save(study, samples)
-    return SearchAgenda(study, home.store, search, definition)
+    return SearchQueue(study, home.store, search, definition)
 
 
 def _work_through(
-    agenda: Agenda,
+    queue: JobQueue,
     study: Study | Comparison,
     home: Home,
     identity: Identity,
@@ -105,42 +105,42 @@ def _work_through(
     listener: "Listener",
     deadline: float | None,
 ) -> bool:
-    from gec_study.runner.monitor import Watcher
+    from gec_study.runner.monitor import Monitor
     from gec_study.tracking.records import study_record
     from gec_study.tracking.write_queue import WriteQueue
 
-    queue = WriteQueue(home, study.name, identity.id, listener.warn)
-    watcher = Watcher(study, home, queue, listener)
+    writes = WriteQueue(home, study.name, identity.id, listener.warn)
+    monitor = Monitor(study, home, writes, listener)
 
     def watch(scheduler: Scheduler) -> None:
-        watcher(scheduler)
-        if deadline is not None and time.monotonic() > deadline and agenda.unfinished:
+        monitor(scheduler)
+        if deadline is not None and time.monotonic() > deadline and queue.unfinished:
             raise _OutOfTime
 
     try:
-        Scheduler(agenda, cluster, home.study_folder(study.name) / "tune", watch).run()
+        Scheduler(queue, cluster, home.study_folder(study.name) / "tune", watch).run()
     except _OutOfTime:
         cluster.stop()
         try:
-            queue.close(patience=0)
+            writes.close(patience=0)
         except GecStudyError as error:
             listener.warn(str(error))
         return False
     except BaseException:
         # Runs are marked first, because Slurm and Kubernetes follow SIGTERM with SIGKILL.
-        queue.hurry()
+        writes.hurry()
         cluster.stop()
         raise
     finally:
         listener.working({})
-    queue.send(study_record(study, "FAILED" if _fatal(agenda) else "FINISHED", agenda.outcome()))
-    queue.close(PATIENCE_WITH_MLFLOW)
+    writes.send(study_record(study, "FAILED" if _fatal(queue) else "FINISHED", queue.outcome()))
+    writes.close(PATIENCE_WITH_MLFLOW)
     return True
 
 
-def _fatal(agenda: Agenda) -> list[Entry]:
-    failed = [entry for entry in agenda.entries.values() if entry.state == "failed"]
-    trials = [entry for entry in agenda.entries.values() if entry.role == "trial"]
+def _fatal(queue: JobQueue) -> list[Entry]:
+    failed = [entry for entry in queue.entries.values() if entry.state == "failed"]
+    trials = [entry for entry in queue.entries.values() if entry.role == "trial"]
     all_lost = all(entry.state == "failed" for entry in trials)
     return [entry for entry in failed if entry.role != "trial" or all_lost]
 

@@ -4,7 +4,7 @@ import time
 from typing import Protocol
 
 from gec_study.home.home import Home
-from gec_study.home.ledger import Ledger
+from gec_study.home.step_log import StepLog
 from gec_study.runner.scheduler import Scheduler
 from gec_study.search.jobs import Job
 from gec_study.steps.step import Step
@@ -29,13 +29,13 @@ class Listener(Protocol):
         """What is being built now, with the share that is done where that is known."""
 
 
-class Watcher:
+class Monitor:
     def __init__(
-        self, study: Study | Comparison, home: Home, queue: WriteQueue, listener: Listener
+        self, study: Study | Comparison, home: Home, writes: WriteQueue, listener: Listener
     ) -> None:
         self._study, self._store = study, home.store
-        self._queue, self._listener = queue, listener
-        self._ledger = Ledger(study, home.study_folder(study.name))
+        self._writes, self._listener = writes, listener
+        self._step_log = StepLog(study, home.study_folder(study.name))
         self._shared: dict[str, Step] = {}
         self._settled: set[str] = set()
         self._ended: set[tuple[str, str]] = set()
@@ -45,20 +45,20 @@ class Watcher:
         self._trouble = ""
 
     def __call__(self, scheduler: Scheduler) -> None:
-        agenda = scheduler.agenda
-        self._queue.check()
-        if agenda.trouble and not self._trouble:
+        queue = scheduler.queue
+        self._writes.check()
+        if queue.trouble and not self._trouble:
             self._listener.warn(
                 "Optuna's database cannot be written. Running trials go on, and new ones wait "
-                f"until it is back: {agenda.trouble}"
+                f"until it is back: {queue.trouble}"
             )
-        self._trouble = agenda.trouble
-        changed = list(agenda.take_changed())
-        self._ledger.note(changed)
+        self._trouble = queue.trouble
+        changed = list(queue.take_changed())
+        self._step_log.note(changed)
         if not changed and time.monotonic() - self._refreshed < REFRESH:
             return
         self._refreshed = time.monotonic()
-        self._queue.send(study_record(self._study, "RUNNING", agenda.outcome()))
+        self._writes.send(study_record(self._study, "RUNNING", queue.outcome()))
         for run in (run for entry in changed for run in entry.runs.values()):
             self._shared |= {
                 s.key: s for s in run.own_and_shared()[1] if s.key not in self._settled
@@ -69,11 +69,11 @@ class Watcher:
         running = [job.entry for job in jobs if self._is_due(job.entry.name)]
         for entry in [*(entry for entry in changed if entry.state != "open"), *running]:
             for record in entry_records(entry, self._store):
-                self._queue.send(record)
+                self._writes.send(record)
             if entry.state != "open" and (entry.name, entry.state) not in self._ended:
                 self._ended.add((entry.name, entry.state))
                 finished = entry.state == "finished"
-                self._listener.ended(entry, agenda.value(entry) if finished else None)
+                self._listener.ended(entry, queue.value(entry) if finished else None)
         self._listener.working(activities | dict(map(self._activity, jobs)))
 
     def _track_shared(self, failures: dict[str, str]) -> dict[str, float | None]:
@@ -90,7 +90,7 @@ class Watcher:
             else:
                 continue
             if record := shared_record(step, self._store, failures.get(key, "")):
-                self._queue.send(record)
+                self._writes.send(record)
         return activities
 
     def _is_due(self, name: str) -> bool:

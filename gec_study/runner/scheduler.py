@@ -1,4 +1,4 @@
-"""Turns an agenda's jobs into Ray Tune trials, once the steps that they share are built."""
+"""Turns a queue's jobs into Ray Tune trials, once the steps that they share are built."""
 
 import time
 from collections.abc import Callable
@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from gec_study.cluster.cluster import Cluster
-from gec_study.runner.deaths import Deaths
+from gec_study.runner.crashes import CrashCounter
 from gec_study.runner.tasks import SharedSteps
-from gec_study.runner.worker import Order, failure_of
-from gec_study.search.jobs import Agenda, Job
+from gec_study.runner.worker import BuildRequest, failure_of
+from gec_study.search.jobs import Job, JobQueue
 from gec_study.steps.step import Step
 from gec_study.steps.train import Train
 
@@ -25,21 +25,21 @@ class Scheduler:
     """
 
     def __init__(
-        self, agenda: Agenda, cluster: Cluster, scratch: Path, watch: Callable[["Scheduler"], None]
+        self, queue: JobQueue, cluster: Cluster, scratch: Path, watch: Callable[["Scheduler"], None]
     ) -> None:
-        self.agenda, self.cluster, self.scratch = agenda, cluster, scratch
-        self.shared = SharedSteps(agenda.store, cluster)
+        self.queue, self.cluster, self.scratch = queue, cluster, scratch
+        self.shared = SharedSteps(queue.store, cluster)
         self.running: dict[str, Job] = {}
-        self._orders: dict[str, Order] = {}
+        self._requests: dict[str, BuildRequest] = {}
         self._ready: list[Step | Job] = []
-        self._deaths = Deaths()
+        self._crashes = CrashCounter()
         self._watch = watch
         self._ticked = 0.0
         self._slots = 1
 
     def run(self) -> None:
         self.tick()
-        while self.agenda.unfinished:
+        while self.queue.unfinished:
             if self._ready and self._tasks_on_gpus() < self._slots:
                 self.cluster.start()
                 from gec_study.runner.tune import run_tuner
@@ -53,13 +53,13 @@ class Scheduler:
         self.shared.collect()
         self._slots = self.cluster.slots
         self._advance()
-        has = self.agenda.store.has
-        wanted = {step.key: step for job in self.agenda.jobs() for step in job.shared}
+        has = self.queue.store.has
+        wanted = {step.key: step for job in self.queue.jobs() for step in job.shared}
         missing = [step for step in wanted.values() if not has(step)]
         self.shared.launch(step for step in missing if not self._fits_a_trial(step))
         steps = [s for s in missing if self._fits_a_trial(s) and all(map(has, s.dependencies()))]
         lacking = {step.key for step in missing}
-        jobs = [j for j in self.agenda.jobs() if not any(s.key in lacking for s in j.shared)]
+        jobs = [j for j in self.queue.jobs() if not any(s.key in lacking for s in j.shared)]
         self._ready = self._untaken([*steps, *jobs])
         self._watch(self)
         self._ticked = time.monotonic()
@@ -68,42 +68,42 @@ class Scheduler:
         if time.monotonic() - self._ticked >= TICK:
             self.tick()
 
-    def release(self, trial_id: str) -> Order | None:
+    def release(self, trial_id: str) -> BuildRequest | None:
         """The next work for Tune, if some is ready and a worker is free."""
-        if len(self._orders) >= self._slots or not self._ready:
+        if len(self._requests) >= self._slots or not self._ready:
             return None
         work, cluster = self._ready[0], self.cluster
-        judge = None
+        check = None
         if isinstance(work, Job):
-            self.running[trial_id], judge = work, self.agenda.judge_of(work.entry)
-        self._orders[trial_id] = Order(
-            _steps(work), self.agenda.store, cluster.device, cluster.cpus, cluster.processes, judge
+            self.running[trial_id], check = work, self.queue.prune_check(work.entry)
+        self._requests[trial_id] = BuildRequest(
+            _steps(work), self.queue.store, cluster.device, cluster.cpus, cluster.processes, check
         )
         self._ready = self._untaken(self._ready[1:])
-        return self._orders[trial_id]
+        return self._requests[trial_id]
 
     def finish(self, trial_id: str, result: dict[str, Any] | None) -> None:
         """There is no result if the worker died. Work that is not built is released again."""
-        order, job = self._orders.pop(trial_id), self.running.pop(trial_id, None)
-        if failure := self._deaths.failure(order) if result is None else failure_of(result):
+        request, job = self._requests.pop(trial_id), self.running.pop(trial_id, None)
+        if failure := self._crashes.failure(request) if result is None else failure_of(result):
             # An unfit node stops the study, so that no trial fails for good because of it.
             self.cluster.check_new_nodes()
             if job is not None:
-                self.agenda.fail(job.entry, failure)
+                self.queue.fail(job.entry, failure)
             else:
-                (step,) = order.steps
+                (step,) = request.steps
                 self.shared.failures[step.key] = f"Could not {step.label}. {failure}"
         elif job is not None and result and "pruned" in result:
-            self.agenda.prune(job.entry, result["pruned"])
+            self.queue.prune(job.entry, result["pruned"])
         self.tick()
 
     def tuner_should_end(self) -> bool:
         """With every worker idle, this waits a little for work before it gives them up."""
         until = time.monotonic() + LONGEST_IDLE
         while not self._ready and not self._tasks_on_gpus():
-            if self._orders:
+            if self._requests:
                 return False
-            if not self.agenda.unfinished or time.monotonic() > until:
+            if not self.queue.unfinished or time.monotonic() > until:
                 return True
             self._wait()
         return not self._ready
@@ -112,20 +112,20 @@ class Scheduler:
         """Again after a failure, since the trial that follows may need the same failed step."""
         failures = self.shared.failures
         while True:
-            self.agenda.advance(self._slots)
-            jobs = self.agenda.jobs() if failures else []
+            self.queue.advance(self._slots)
+            jobs = self.queue.jobs() if failures else []
             doomed = [
                 (j.entry, failures[s.key]) for j in jobs for s in j.shared if s.key in failures
             ]
             if not doomed:
                 return
             for entry, failure in doomed:
-                self.agenda.fail(entry, failure)
+                self.queue.fail(entry, failure)
 
     def _untaken(self, ready: list[Step | Job]) -> list[Step | Job]:
         """A step stays taken until it is built, so two jobs with one corrector train it once."""
-        has, busy = self.agenda.store.has, list(self.running.values())
-        taken = {s.key for order in self._orders.values() for s in order.steps if not has(s)}
+        has, busy = self.queue.store.has, list(self.running.values())
+        taken = {s.key for request in self._requests.values() for s in request.steps if not has(s)}
         return [w for w in ready if w not in busy and not any(s.key in taken for s in _steps(w))]
 
     def _fits_a_trial(self, step: Step) -> bool:

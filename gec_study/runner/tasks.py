@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gec_study.cluster.cluster import Cluster
-from gec_study.runner.worker import Order, carry_out, failure_of
+from gec_study.runner.worker import BuildRequest, build, failure_of
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.steps.train import Train
@@ -18,7 +18,7 @@ class SharedSteps:
         self._store, self._cluster = store, cluster
         self._tasks: dict[Any, Step] = {}
         self._launched: set[str] = set()
-        self._deaths: Counter[str] = Counter()
+        self._crashes: Counter[str] = Counter()
         self.failures: dict[str, str] = {}
 
     @property
@@ -53,11 +53,11 @@ class SharedSteps:
         trains = isinstance(step, Train)
         gpus = cluster.gpus if trains else min(cluster.gpus, 1) * step.uses_gpu
         processes = cluster.processes if trains else 1
-        order = Order([step], self._store, cluster.device, cluster.cpus, processes)
-        task = ray.remote(_carry_out_if_checked).options(
+        request = BuildRequest([step], self._store, cluster.device, cluster.cpus, processes)
+        task = ray.remote(_build_if_checked).options(
             name=step.key, num_cpus=cluster.cpus, num_gpus=gpus, max_retries=0
         )
-        self._tasks[task.remote(order, cluster.checked_nodes)] = step
+        self._tasks[task.remote(request, cluster.checked_nodes)] = step
 
     def _ended(self, timeout: float) -> list[Any]:
         if not self._tasks:
@@ -76,17 +76,19 @@ class SharedSteps:
         except ray.exceptions.NodeDiedError:
             return None  # however often: a pre-empted machine is no fault of the step's
         except ray.exceptions.RayError as error:
-            self._deaths[step.key] += 1
-            if self._deaths[step.key] <= RETRIES:
+            self._crashes[step.key] += 1
+            if self._crashes[step.key] <= RETRIES:
                 return None
             return f"Its worker died {RETRIES + 1} times: {error}"
         return None if result is None else failure_of(result)
 
 
-def _carry_out_if_checked(order: Order, checked: frozenset[str] | None) -> dict[str, Any] | None:
+def _build_if_checked(
+    request: BuildRequest, checked: frozenset[str] | None
+) -> dict[str, Any] | None:
     """A task that was waiting lands on a new node before the driver has seen that node."""
     import ray
 
     if checked is None or ray.get_runtime_context().get_node_id() in checked:
-        return carry_out(order)
+        return build(request)
     return None

@@ -9,56 +9,70 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, Protocol
 
 from ray import tune
 from ray.tune.search import Searcher
 
-from gec_study.runner.worker import carry_out
-
-if TYPE_CHECKING:
-    from gec_study.runner.scheduler import Scheduler
+from gec_study.cluster.cluster import Cluster
+from gec_study.runner.worker import BuildRequest, build
 
 # Tune keeps every trial that it has run, so a very long study takes several Tuners.
-TRIALS_A_TUNER = 2000
+TRIALS_PER_TUNER = 2000
+
+
+class TrialSource(Protocol):
+    """What a Tuner asks of the scheduler."""
+
+    cluster: Cluster
+    scratch: Path
+
+    def release(self, trial_id: str) -> BuildRequest | None: ...
+
+    def finish(self, trial_id: str, result: dict[str, Any] | None) -> None: ...
+
+    def tuner_should_end(self) -> bool: ...
+
+    def tick_if_due(self) -> None: ...
 
 
 class Worker(tune.Trainable):
     """One process for trial after trial, so torch and spaCy load once."""
 
     def step(self) -> dict[str, Any]:
-        return carry_out(self.config["order"]) | {"done": True}
+        return build(self.config["request"]) | {"done": True}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
 
 
-class _OurError(BaseException):
+class _DriverError(BaseException):
     """Carries an error of the driver's out of Tune, which would blame it on a trial."""
 
 
 @contextmanager
-def _past_tune() -> Iterator[None]:
+def _raising_through_tune() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise _OurError(error) from None
+        raise _DriverError(error) from None
 
 
 class JobSearcher(Searcher):
-    def __init__(self, scheduler: "Scheduler") -> None:
+    def __init__(self, scheduler: TrialSource) -> None:
         super().__init__()
         self._scheduler = scheduler
 
     def suggest(self, trial_id: str) -> Any:
-        with _past_tune():
+        with _raising_through_tune():
             if self._scheduler.tuner_should_end():
                 return Searcher.FINISHED
-            order = self._scheduler.release(trial_id)
-        return order and {"order": order}
+            request = self._scheduler.release(trial_id)
+        return request and {"request": request}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        with _past_tune():
+        with _raising_through_tune():
             self._scheduler.finish(trial_id, None if error else result)
 
     def save(self, checkpoint_path: str) -> None:
@@ -69,24 +83,24 @@ class JobSearcher(Searcher):
 
 
 class Ticker(tune.Callback):
-    def __init__(self, scheduler: "Scheduler") -> None:
+    def __init__(self, scheduler: TrialSource) -> None:
         self._scheduler = scheduler
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
-        with _past_tune():
+        with _raising_through_tune():
             self._scheduler.tick_if_due()
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
 
 
-def run_tuner(scheduler: "Scheduler") -> None:
+def run_tuner(scheduler: TrialSource) -> None:
     cluster = scheduler.cluster
     os.environ.update(
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
         TUNE_DISABLE_SIGINT_HANDLER="1",
         # The scheduler sets the limit, which grows when nodes join.
-        TUNE_MAX_PENDING_TRIALS_PG=str(TRIALS_A_TUNER),
+        TUNE_MAX_PENDING_TRIALS_PG=str(TRIALS_PER_TUNER),
         # Nothing reads the snapshots, and each costs more than the last.
         TUNE_GLOBAL_CHECKPOINT_S="1e9",
         RAY_AIR_NEW_OUTPUT="0",
@@ -98,7 +112,7 @@ def run_tuner(scheduler: "Scheduler") -> None:
             tune.with_resources(Worker, {"cpu": cluster.cpus, "gpu": cluster.gpus}),
             tune_config=tune.TuneConfig(
                 search_alg=JobSearcher(scheduler),
-                num_samples=TRIALS_A_TUNER,
+                num_samples=TRIALS_PER_TUNER,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
@@ -109,7 +123,7 @@ def run_tuner(scheduler: "Scheduler") -> None:
                 verbose=0,
             ),
         ).fit()
-    except _OurError as carried:
+    except _DriverError as carried:
         raise carried.args[0] from None
     finally:
         shutil.rmtree(scheduler.scratch, ignore_errors=True)

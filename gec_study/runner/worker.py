@@ -14,7 +14,7 @@ from gec_study.steps.store import Store
 
 
 @dataclass(frozen=True)
-class Order:
+class BuildRequest:
     steps: list[Step] = field(repr=False)
     store: Store = field(repr=False)
     device: str
@@ -27,21 +27,21 @@ class Order:
         return self
 
 
-def carry_out(order: Order) -> dict[str, Any]:
+def build(request: BuildRequest) -> dict[str, Any]:
     """Errors come back as text, so that work is tried again only when a process has died."""
     try:
-        if any(step.uses_gpu for step in order.steps):
+        if any(step.uses_gpu for step in request.steps):
             import torch
 
-            torch.set_num_threads(order.threads)
-        for step in order.steps:
-            order.store.build(
-                step, order.device, processes=order.processes, after_epoch=order.after_epoch
+            torch.set_num_threads(request.threads)
+        for step in request.steps:
+            request.store.build(
+                step, request.device, processes=request.processes, after_epoch=request.after_epoch
             )
     except Pruned as reason:
         return {"failure": "", "pruned": str(reason)}
     except Exception as error:
-        if is_full(order.store.root, error):
+        if is_full(request.store.root, error):
             return {"failure": "", "disk_full": socket.gethostname()}
         if isinstance(error, GecStudyError):
             return {"failure": str(error)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
-from gec_study.search.pruning import Judge
+from gec_study.search.pruning import PruneCheck
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.study.entry import Entry
@@ -25,7 +25,7 @@ class Job:
         return self.entry.name + (f", seed {self.seed}" if len(self.entry.runs) > 1 else "")
 
 
-class Agenda:
+class JobQueue:
     """An entry is finished when its steps are in the store, however they got there."""
 
     def __init__(self, store: Store) -> None:
@@ -51,7 +51,7 @@ class Agenda:
     def unfinished(self) -> bool:
         return bool(self._jobs or self.trouble)
 
-    def judge_of(self, entry: Entry) -> Judge | None:
+    def prune_check(self, entry: Entry) -> PruneCheck | None:
         """What decides after each epoch whether the entry is pruned, if it may be."""
         return None
 
@@ -101,7 +101,7 @@ class Agenda:
         return False
 
 
-class ComparisonAgenda(Agenda):
+class ComparisonQueue(JobQueue):
     def __init__(self, study: Comparison, store: Store) -> None:
         super().__init__(store)
         self._study = study

@@ -17,7 +17,7 @@ from gec_study.study.entry import Entry
 from gec_study.study.study import Study
 from gec_study.training.curves import epoch_dev_losses, share_done
 
-FEWEST_RIVALS = 3
+FEWEST_FINISHED = 3
 
 
 class Pruned(Exception):
@@ -25,22 +25,22 @@ class Pruned(Exception):
 
 
 @dataclass(frozen=True)
-class Judge:
+class PruneCheck:
     """A training's `after_epoch`. All seeds of a trial go by the first's losses, and so agree."""
 
     folder: Path
-    rivals: Path
+    others: Path
     first_epoch: int
 
     def __call__(self, epoch: int, dev_loss: float) -> None:
         losses = epoch_dev_losses(self.folder)
         if len(losses) < self.first_epoch or share_done(self.folder) == 1:
             return
-        rivals = [each for each in json.loads(self.rivals.read_bytes()) if len(each) >= len(losses)]
-        if _lags(losses, rivals):
+        others = [each for each in json.loads(self.others.read_bytes()) if len(each) >= len(losses)]
+        if _lags(losses, others):
             raise Pruned(
                 f"After epoch {len(losses)} its best dev loss, {min(losses):.4g}, was above the "
-                f"median of {len(rivals)} finished trials."
+                f"median of {len(others)} finished trials."
             )
 
 
@@ -57,13 +57,13 @@ class Pruning:
             self._finished[model.key] = epoch_dev_losses(self._store.path(model))
             self._write()
 
-    def judge_of(self, entry: Entry) -> Judge | None:
+    def prune_check(self, entry: Entry) -> PruneCheck | None:
         """Baselines, finalists and the points that were asked for by name always finish."""
         first = self._study.prune_after
         if first is None or entry.role != "trial" or entry.params in self._study.always_try:
             return None
         model = _first_model(entry)
-        return Judge(self._store.partial_path(model), self._file, first)
+        return PruneCheck(self._store.partial_path(model), self._file, first)
 
     def _write(self) -> None:
         write_text(self._file, json.dumps(list(self._finished.values())))
@@ -89,7 +89,7 @@ def _first_model(entry: Entry) -> Train:
     return next(iter(entry.runs.values())).dev.output.members[0]
 
 
-def _lags(losses: list[float], rivals: list[list[float]]) -> bool:
+def _lags(losses: list[float], others: list[list[float]]) -> bool:
     import optuna
     from optuna.trial import TrialState, create_trial
 
@@ -97,7 +97,7 @@ def _lags(losses: list[float], rivals: list[list[float]]) -> bool:
     study, epoch = optuna.create_study(direction="minimize"), len(losses)
     study.add_trials(
         create_trial(value=min(each), intermediate_values={epoch: min(each[:epoch])})
-        for each in rivals
+        for each in others
     )
     trial = create_trial(state=TrialState.RUNNING, intermediate_values={epoch: min(losses)})
-    return optuna.pruners.MedianPruner(FEWEST_RIVALS).prune(study, trial)
+    return optuna.pruners.MedianPruner(FEWEST_FINISHED).prune(study, trial)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
-from gec_study.home.ledger import Needs, read_ledger
 from gec_study.home.manifests import StoredSteps
+from gec_study.home.step_log import Needs, read_step_log
 from gec_study.steps.locks import locked
 from gec_study.study.keys import from_key
 from gec_study.study.results import IMPORTED, StudyResults
@@ -56,13 +56,13 @@ def is_held(lock: Path) -> bool:
 
 def _study(name: str, tracked: bool, home: Home, stored: StoredSteps) -> StoredStudy:
     folder = home.study_folder(name)
-    ledger = read_ledger(folder)
+    step_log = read_step_log(folder)
     results, named = _in_mlflow(name, home) if tracked else (None, set())
-    entries = (ledger or {}).values()
+    entries = (step_log or {}).values()
     steps = stored.with_needs(named.union(*(entry.steps for entry in entries)))
     wanted = {key for entry in entries for key in entry.steps - entry.given_up}
     given_up = {key for entry in entries for key in entry.given_up} - wanted
-    doubt = _doubt(results, ledger) if folder.exists() else ""
+    doubt = _doubt(results, step_log) if folder.exists() else ""
     return StoredStudy(name, results, is_held(folder / "driver.lock"), steps, given_up, doubt)
 
 
@@ -77,13 +77,13 @@ def _in_mlflow(name: str, home: Home) -> tuple[StudyResults | None, set[str]]:
     return read_study(name, home) if has_parent else None, keys
 
 
-def _doubt(results: StudyResults | None, ledger: dict[str, Needs] | None) -> str:
-    if ledger is None:
+def _doubt(results: StudyResults | None, step_log: dict[str, Needs] | None) -> str:
+    if step_log is None:
         return "has not listed its steps yet"
-    # What it built before it kept a ledger, such as an earlier finalist, only MLflow knows.
+    # What it built before it kept a step log, such as an earlier finalist, only MLflow knows.
     if results is None:
         return "is not in MLflow"
     for system in results.systems:
-        if system.role != IMPORTED and system.state != "finished" and system.name not in ledger:
+        if system.role != IMPORTED and system.state != "finished" and system.name not in step_log:
             return f"has an unfinished run, {system.name}, whose steps it has not listed"
     return ""

@@ -10,8 +10,8 @@ from gec_study import GecStudyError
 from gec_study.cli.running import lasting_home
 from gec_study.cluster.capacity import Plan, Shape, shortfall
 from gec_study.cluster.cluster import Cluster, Resources
+from gec_study.home.filesystem import sqlite_warning
 from gec_study.home.home import Home
-from gec_study.home.mounts import sqlite_warning
 
 CLUSTERS = Path(__file__).parents[2] / "clusters"
 

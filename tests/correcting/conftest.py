@@ -11,13 +11,13 @@ from gec_study.cli.main import main
 from gec_study.cli.study_file import adjusted
 from gec_study.home.home import Home
 
-ENGINE = Path(__file__).parents[1] / "engine"
+STORED = Path(__file__).parents[1] / "runner"
 
 
 @pytest.fixture
 def home(tmp_path):
     """As the first release stored it. Its models have learnt nothing, and so edit a lot."""
-    with tarfile.open(ENGINE / "format-1-home.tar.xz") as archive:
+    with tarfile.open(STORED / "format-1-home.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     yield Home.at(tmp_path / "home")
     if tracking := sys.modules.get("mlflow.tracking._tracking_service.utils"):
@@ -27,9 +27,9 @@ def home(tmp_path):
 
 @pytest.fixture(scope="session")
 def studies():
-    define = runpy.run_path(str(ENGINE / "format_1_study.py"))["define"]
+    define = runpy.run_path(str(STORED / "format_1_study.py"))["define"]
     search, fixed = adjusted(define("practice"), "practice")
-    return SimpleNamespace(search=search, fixed=fixed, file=ENGINE / "format_1_study.py")
+    return SimpleNamespace(search=search, fixed=fixed, file=STORED / "format_1_study.py")
 
 
 @pytest.fixture

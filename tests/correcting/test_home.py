@@ -11,7 +11,7 @@ import pytest
 from gec_study import GecStudyError, Transformer
 from gec_study.cli.plan import show_plan
 from gec_study.cli.terminal import time_text
-from gec_study.home.ledger import Ledger, read_ledger
+from gec_study.home.step_log import StepLog, read_step_log
 from gec_study.steps.locks import locked
 from gec_study.tracking.client import connect
 from gec_study.tracking.reader import read_study
@@ -32,15 +32,15 @@ def begun(home, name):
     return folder
 
 
-def ledger(study, home):
-    return Ledger(study, home.study_folder(study.name))
+def step_log(study, home):
+    return StepLog(study, home.study_folder(study.name))
 
 
 @pytest.fixture
 def listed(home, studies):
     """The lists hold no entry, so the finished steps are known by MLflow alone."""
     for study in (studies.search, studies.fixed):
-        ledger(study, home).note([])
+        step_log(study, home).note([])
 
 
 def test_status_shows_states_failures_time_and_disk(call, home):
@@ -67,7 +67,7 @@ def test_status_shows_states_failures_time_and_disk(call, home):
 
 def test_clean_keeps_every_step_until_each_study_has_listed_its_own(call, home, studies):
     begun(home, f"{ORPHAN}.partial")
-    ledger(studies.search, home).note([])
+    step_log(studies.search, home).note([])
     (scratch := home.study_folder("search-practice") / "tune").mkdir()
     before = files(home)
     assert "fixed-practice has not listed its steps" in call("clean", "--yes").out
@@ -77,7 +77,7 @@ def test_clean_keeps_every_step_until_each_study_has_listed_its_own(call, home, 
 def test_clean_asks_and_removes_only_what_no_study_needs(call, home, studies, listed):
     search = studies.search
     running, failed = (search.trial_entry(f"trial {n}", {"mask_ratio": n / 10}) for n in (2, 3))
-    notes = ledger(search, home)
+    notes = step_log(search, home)
     notes.note([running, failed])
     failed.state = "failed"
     notes.note([failed])
@@ -106,7 +106,7 @@ def test_clean_touches_nothing_while_anything_runs_or_has_run_since(call, home, 
             assert call("clean", "--yes").code == 1
             with pytest.raises(GecStudyError, match="has ended"):
                 cleaning.remove()
-    ledger(studies.fixed, home).note([])
+    step_log(studies.fixed, home).note([])
     with pytest.raises(GecStudyError, match="has run meanwhile"):
         cleaning.remove()
     assert files(home) >= before
@@ -125,11 +125,11 @@ def test_a_study_is_given_up_only_once_both_mlflow_and_the_home_are_rid_of_it(ho
 
 def test_a_list_that_a_crash_cut_short_is_read_and_continued(home, studies):
     folder, entries = home.study_folder("fixed-practice"), studies.fixed.entries()
-    ledger(studies.fixed, home).note(entries[:1])
+    step_log(studies.fixed, home).note(entries[:1])
     with (folder / "steps.jsonl").open("a") as file:
         file.write('["CNN", ["train-')
-    ledger(studies.fixed, home).note(entries[1:])
-    assert all(e.runs[1].dev.key in read_ledger(folder)[e.name].steps for e in entries)
+    step_log(studies.fixed, home).note(entries[1:])
+    assert all(e.runs[1].dev.key in read_step_log(folder)[e.name].steps for e in entries)
 
 
 def test_a_plan_scales_the_time_of_like_steps_and_names_the_rest(home, studies, capsys):

@@ -5,7 +5,7 @@ import pytest
 from gec_study import Comparison, Dataset, SeedCorpus, Transformer, presets
 from gec_study.reports.analyses import models, overview, pseudo_data
 from gec_study.reports.contents import make_section
-from gec_study.search.jobs import ComparisonAgenda
+from gec_study.search.jobs import ComparisonQueue
 from gec_study.steps.analyse import Confidence
 from gec_study.steps.evaluate import read_scores
 from gec_study.steps.store import Store
@@ -38,22 +38,22 @@ def built(home, tmp_path_factory):
     }
     study = Comparison("built", conditions, seeds=2, pseudo_sample=5)
     store, tracker = Store(tmp_path_factory.mktemp("steps")), Tracker(home, "built")
-    agenda = ComparisonAgenda(study, store)
+    queue = ComparisonQueue(study, store)
     tracker.write(study_record(study, "FINISHED", {}))
-    while jobs := agenda.jobs():
+    while jobs := queue.jobs():
         for job in jobs:
             for step in [*job.shared, *job.own]:
                 store.build(step)
             for record in filter(None, (shared_record(step, store) for step in job.shared)):
                 tracker.write(record)
-        agenda.advance(1)
-    for entry in agenda.entries.values():
+        queue.advance(1)
+    for entry in queue.entries.values():
         for run in entry.runs.values():
             run.steps["confidence"] = Confidence(run.dev.output.members[0], setup.dev)
             store.build(run.steps["confidence"])
         for record in entry_records(entry, store):
             tracker.write(record)
-    return read_study("built", home), agenda.entries, store
+    return read_study("built", home), queue.entries, store
 
 
 def test_every_score_comes_back_as_it_was_built(built):

@@ -7,16 +7,16 @@ from optuna.trial import FrozenTrial, TrialState
 
 from gec_study.errors import GecStudyError
 from gec_study.home.definition import Definition
-from gec_study.search.jobs import Agenda
+from gec_study.search.jobs import JobQueue
 from gec_study.search.optuna_study import Search
-from gec_study.search.pruning import Judge, Pruning
+from gec_study.search.pruning import PruneCheck, Pruning
 from gec_study.steps.store import Store
 from gec_study.study.entry import Entry
 from gec_study.study.evaluation import evaluate_winner
 from gec_study.study.study import Study
 
 
-class SearchAgenda(Agenda):
+class SearchQueue(JobQueue):
     def __init__(self, study: Study, store: Store, search: Search, definition: Definition) -> None:
         super().__init__(store)
         self._study, self._search, self._definition = study, search, definition
@@ -39,8 +39,8 @@ class SearchAgenda(Agenda):
     def trouble(self) -> str:
         return self._search.stored.trouble
 
-    def judge_of(self, entry: Entry) -> Judge | None:
-        return self._pruning.judge_of(entry)
+    def prune_check(self, entry: Entry) -> PruneCheck | None:
+        return self._pruning.prune_check(entry)
 
     def _extend(self, slots: int) -> bool:
         # A trial that began before it was stored could be another point after a crash.

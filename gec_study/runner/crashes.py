@@ -2,21 +2,21 @@
 
 from gec_study.home.filesystem import DiskFull, is_full
 from gec_study.runner.tasks import RETRIES
-from gec_study.runner.worker import Order
+from gec_study.runner.worker import BuildRequest
 from gec_study.training.curves import read_points
 
 
-class Deaths:
+class CrashCounter:
     """A count starts again when the work has come further than ever, or a node was lost."""
 
     def __init__(self) -> None:
         self._counts: dict[str, tuple[tuple[int, ...], int]] = {}
 
-    def failure(self, order: Order) -> str:
-        """Count one death. Empty if the order should be given again."""
-        if is_full(order.store.root):
+    def failure(self, request: BuildRequest) -> str:
+        """Count one death. Empty if the request should be given again."""
+        if is_full(request.store.root):
             raise DiskFull.on()
-        key, reached = order.steps[-1].key, (_lost_nodes(), *_progress(order))
+        key, reached = request.steps[-1].key, (_lost_nodes(), *_progress(request))
         furthest, count = self._counts.get(key, (reached, 0))
         count = 1 if reached > furthest else count + 1
         self._counts[key] = max(reached, furthest), count
@@ -25,10 +25,10 @@ class Deaths:
         return f"Its worker died {count} times at one place. It may have run out of memory."
 
 
-def _progress(order: Order) -> tuple[int, int]:
-    missing = [step for step in order.steps if not order.store.has(step)]
-    points = read_points(order.store.partial_path(missing[0])) if missing else []
-    return len(order.steps) - len(missing), points[-1]["update"] if points else 0
+def _progress(request: BuildRequest) -> tuple[int, int]:
+    missing = [step for step in request.steps if not request.store.has(step)]
+    points = read_points(request.store.partial_path(missing[0])) if missing else []
+    return len(request.steps) - len(missing), points[-1]["update"] if points else 0
 
 
 def _lost_nodes() -> int:

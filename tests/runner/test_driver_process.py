@@ -84,7 +84,7 @@ def test_it_ends_with_its_results_and_how_to_see_them(unbroken, read_runs):
     assert "trials.csv" in logged
 
 
-def test_the_embedded_engine_contacts_nothing_but_loopback(unbroken):
+def test_the_embedded_ray_contacts_nothing_but_loopback(unbroken):
     calls = unbroken[0] / "calls.txt"
     if not calls.exists():
         pytest.skip("needs strace, iproute2 and the right to make a network namespace")

@@ -1,7 +1,7 @@
 import pytest
 
-from gec_study.runner import deaths
-from gec_study.runner.worker import Order
+from gec_study.runner import crashes
+from gec_study.runner.worker import BuildRequest
 from gec_study.steps.store import Store
 from gec_study.training.curves import append_point, forget_after
 
@@ -18,12 +18,15 @@ from gec_study.training.curves import append_point, forget_after
 def test_work_is_given_up_at_its_fourth_death_in_one_place(
     updates, lost_nodes, fatal, minute, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(deaths, "_lost_nodes", iter(lost_nodes).__next__)
-    order, count = Order([minute.corrector(1)], Store(tmp_path), "cpu", 1), deaths.Deaths()
-    (folder := order.store.partial_path(order.steps[0])).mkdir()
+    monkeypatch.setattr(crashes, "_lost_nodes", iter(lost_nodes).__next__)
+    request, count = (
+        BuildRequest([minute.corrector(1)], Store(tmp_path), "cpu", 1),
+        crashes.CrashCounter(),
+    )
+    (folder := request.store.partial_path(request.steps[0])).mkdir()
     failures = []
     for update in updates:
         forget_after(folder, 0)
         append_point(folder, update, {})
-        failures.append(count.failure(order))
+        failures.append(count.failure(request))
     assert [number for number, failure in enumerate(failures) if failure] == [fatal]

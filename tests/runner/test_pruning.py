@@ -9,7 +9,7 @@ from gec_study.reports.analyses.scores.overview import trials
 from gec_study.reports.analyses.tuning.search import history
 from gec_study.reports.verdict import cautions
 from gec_study.runner.launch import check_study
-from gec_study.search.pruning import Judge, Pruned
+from gec_study.search.pruning import PruneCheck, Pruned
 from gec_study.tracking.reader import read_study
 from gec_study.training.curves import append_point, read_points
 
@@ -77,7 +77,7 @@ def test_reports_say_so_and_give_it_no_score(done, study, home):
 
 
 @pytest.mark.parametrize(
-    ("losses", "rivals", "pruned"),
+    ("losses", "others", "pruned"),
     [
         ([9, 3.1], [[9, 1], [9, 3], [9, 8]], True),
         ([9, 2.9], [[9, 1], [9, 3], [9, 8]], False),
@@ -87,12 +87,12 @@ def test_reports_say_so_and_give_it_no_score(done, study, home):
         ([9, 9], [[1, 1], [1, 1], [1]], False),  # only two came this far
     ],
 )
-def test_the_rule(tmp_path, losses, rivals, pruned):
+def test_the_rule(tmp_path, losses, others, pruned):
     for update, loss in enumerate(losses):
         append_point(tmp_path, update, {"dev/loss": loss, "train/progress": (update + 1) / 3})
-    (tmp_path / "rivals").write_text(json.dumps(rivals))
+    (tmp_path / "others").write_text(json.dumps(others))
     try:
-        Judge(tmp_path, tmp_path / "rivals", first_epoch=2)(0, 0.0)
+        PruneCheck(tmp_path, tmp_path / "others", first_epoch=2)(0, 0.0)
     except Pruned:
         assert pruned
     else:

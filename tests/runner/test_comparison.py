@@ -28,7 +28,7 @@ def done(run, minute, home):
     return run(define(minute, "CNN", "LSTM & CNN"), home)
 
 
-def test_every_condition_and_ensemble_meets_the_test_set(done):
+def test_every_condition_and_ensemble_is_scored_on_the_test_set(done):
     for name in ("none", "CNN", "LSTM & CNN"):
         for run in (done.runs[name], done.runs[f"{name}/2"], done.runs[f"{name}, ensemble"]):
             assert run.info.status == "FINISHED"

@@ -24,7 +24,7 @@ class Needs:
     given_up: set[str] = field(default_factory=set)
 
 
-class Ledger:
+class StepLog:
     def __init__(self, study: Study | Comparison, folder: Path) -> None:
         self._study, self._path = study, folder / FILE
         self._begun = False
@@ -42,15 +42,15 @@ class Ledger:
         """In one move: half of an earlier study's list would pass for the whole."""
         samples = checks.steps_with_tests(self._study, checks.sample_entries(self._study))
         found[_PREPARATION] = Needs({step.key for step in checks.preparation(samples)})
-        known = read_ledger(self._path.parent) or {}
+        known = read_step_log(self._path.parent) or {}
         for name, needs in found.items():
             _update(known, name, needs)
         write_text(self._path, _lines(known))
         self._begun = True
 
 
-def read_ledger(folder: Path) -> dict[str, Needs] | None:
-    """By entry. None for a study that has not run since ledgers have been kept."""
+def read_step_log(folder: Path) -> dict[str, Needs] | None:
+    """By entry. None for a study that has not run since step logs have been kept."""
     if not (folder / FILE).exists():
         return None
     known: dict[str, Needs] = {}
