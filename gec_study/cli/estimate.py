@@ -1,15 +1,16 @@
-"""The last lines of `--plan`: how long the rest will take, and what cannot be told."""
+"""The last lines of `--plan`: the time and disk that the rest will take."""
 
-from collections import Counter
+from collections import defaultdict
 from statistics import median
 
-from gec_study.cli.terminal import time_text
+from gec_study.cli.terminal import size_text, time_text
 from gec_study.home.manifests import StoredSteps
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.steps.train import Train
-from gec_study.training.curves import read_points
+from gec_study.training.curves import share_done
 from gec_study.upkeep.pace import Pace
+from gec_study.upkeep.workload import DEVICES, bytes_for, seconds_for
 
 
 def estimate(work: list[tuple[Step, float]], store: Store, device: str) -> list[str]:
@@ -17,32 +18,39 @@ def estimate(work: list[tuple[Step, float]], store: Store, device: str) -> list[
     if not work:
         return ["Time: nothing is left to build."]
     pace = Pace(StoredSteps(store).built(), device)
-    known: list[list[float]] = []
-    unknown: Counter[str] = Counter()
-    for step, weight in work:
-        if seconds := pace.seconds(step):
-            known.append([each * weight * _share_left(step, store) for each in seconds])
+    assumed = DEVICES[pace.device]
+    times: list[list[float]] = []
+    calculated = 0.0
+    unknown: dict[str, float] = defaultdict(float)
+    for step, count in work:
+        left = count * (1 - share_done(store.partial_path(step)))
+        if measured := pace.seconds(step):
+            times.append([each * left for each in measured])
+        elif (seconds := seconds_for(step, assumed)) is not None:
+            times.append([seconds * left])
+            calculated += seconds * left
         else:
-            unknown[type(step).__name__] += weight  # type: ignore[assignment]
-    where = "" if pace.device == "auto" else f" on {pace.device}"
-    lacking = ", ".join(f"{count:,.0f} {kind}" for kind, count in unknown.most_common())
-    # Without the trainings, the sum of the rest would only mislead.
-    trainings = sum(weight for step, weight in work if isinstance(step, Train))
-    if not known or (trainings and unknown["Train"] >= trainings - 1e-6):
-        return [f"Time: no estimate. This home has built no step like these{where}: {lacking}."]
-    low, usual, high = (time_text(sum(map(pick, known))) for pick in (min, median, max))
-    spread = "" if low == high else f" ({low} to {high} at the fastest and slowest pace seen)"
+            unknown[type(step).__name__] += count
+    lacking = ", ".join(f"{count:,.0f} {kind}" for kind, count in unknown.items())
+    disk = f"Disk: about {size_text(round(sum(bytes_for(step) * n for step, n in work)))} more."
+    # Without the costly steps, the sum of the rest would only mislead.
+    costly = [step for step, _ in work if isinstance(step, Train)] or [step for step, _ in work]
+    if not times or all(not pace.seconds(s) and seconds_for(s, assumed) is None for s in costly):
+        return [f"Time: no estimate until this home has built a step like these: {lacking}.", disk]
+    low, middle, high = (sum(map(pick, times)) for pick in (min, median, max))
+    spread = f" ({time_text(low)} to {time_text(high)} at the fastest and slowest pace seen)"
     lines = [
-        f"Time: {'more than' if unknown else 'about'} {usual}{where}{spread}, for one step at a "
-        "time. Trials that run at once divide it."
+        f"Time: {'more than' if unknown else 'about'} {time_text(middle)} on {pace.device}"
+        f"{spread * (time_text(low) != time_text(high))}, for one step at a time. Trials that run "
+        "at once divide it."
     ]
+    if calculated > 0.1 * middle:
+        lines.append(
+            f"Of that, {time_text(calculated)} is calculated for {assumed.name}, as this home has "
+            "built no step like those. It may be off by a factor of two."
+        )
     if unknown:
         lines.append(f"Not counted, as this home has built no step like them: {lacking}.")
     if any(isinstance(step, Train) and step.recipe.patience for step, _ in work):
         lines.append("Every epoch is counted, though a training with patience may stop sooner.")
-    return lines
-
-
-def _share_left(step: Step, store: Store) -> float:
-    points = read_points(store.partial_path(step))
-    return 1 - points[-1]["values"]["train/progress"] if points else 1
+    return [*lines, disk]

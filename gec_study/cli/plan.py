@@ -1,15 +1,20 @@
-"""`--plan`: a study's steps, which are cached, and how long the rest will take."""
+"""`--plan`: a study's steps, its training budgets, and the time and disk it needs."""
 
 from collections import Counter
+from itertools import pairwise
 
 from gec_study.cli.estimate import estimate
+from gec_study.cli.printing import print_table, say
 from gec_study.home.home import Home
+from gec_study.reports.analyses.training.budgets import budget_table
 from gec_study.steps.back_translate import BackTranslate, Shard
 from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.train import Train
 from gec_study.study import checks
+from gec_study.study.budgets import Stage, budget_warnings
 from gec_study.study.entry import Entry
 from gec_study.study.space import Point, show
+from gec_study.study.stages import stages_of
 from gec_study.study.study import Comparison, Study
 from gec_study.upkeep.estimate import work_ahead
 
@@ -20,7 +25,8 @@ def show_plan(study: Study | Comparison, home: Home, device: str = "auto") -> No
     remarks = _remarks(study, unchosen) if isinstance(study, Study) else []
     print(f"Plan of {study.name} in {home.root}, seeds {study.seed_list}")
     listed: dict[str, Step] = {}
-    for entry in entries or _example(study):
+    shown = entries or _example(study)
+    for entry in shown:
         print(f"\n{entry.name}" + (f" ({show(entry.params)})" if entry.role == "trial" else ""))
         wanted = (step for run in entry.runs.values() for step in run.steps.values())
         for step in upstream_first(wanted):
@@ -33,9 +39,30 @@ def show_plan(study: Study | Comparison, home: Home, device: str = "auto") -> No
         f"\n{len(listed)} steps: {cached} cached, {len(listed) - cached} to build. Among them "
         f"{models[True]} back-translation models and {models[False]} trainings of a corrector."
     )
+    _show_budgets(shown, home)
     remarks += estimate(work_ahead(study, entries, unchosen, home.store), home.store, device)
     for line in [*remarks, *checks.missing_data(checks.steps_with_tests(study, samples))]:
         print(line)
+
+
+def _show_budgets(entries: list[Entry], home: Home) -> None:
+    """Of each entry's first seed. A search's like trials share their rows."""
+    stages: dict[str, list[Stage]] = {}
+    for entry in entries:
+        members = [run.dev.output.members for run in entry.runs.values()][:1]
+        if members and len(members[0]) == 1 and entry.role != "ensemble":
+            stages[entry.name] = stages_of(members[0][0], home.store)
+    if not any(stages.values()):
+        return
+    trials = [entry.name for entry in entries if entry.role == "trial" and entry.name in stages]
+    repeats = {b for a, b in pairwise(trials) if stages[a] == stages[b]}
+    guessed = any(not stage.has_run for own in stages.values() for stage in own)
+    notes = ["Updates and tokens are estimates until a stage has run."] * guessed
+    notes += [f"{len(repeats)} more trials have the budget of the one above."] * bool(repeats)
+    print()
+    print_table(budget_table({n: own for n, own in stages.items() if n not in repeats}, notes))
+    for warning in budget_warnings(stages, {entry.name: entry.baseline for entry in entries}):
+        say(f"Warning: {warning}")
 
 
 def _search_entries(study: Study, home: Home) -> tuple[list[Entry], int]:
@@ -52,7 +79,9 @@ def _search_entries(study: Study, home: Home) -> tuple[list[Entry], int]:
 
 
 def _entries_at(study: Study, name: str, point: Point) -> list[Entry]:
-    return list(filter(None, [study.baseline_entry(point), study.trial_entry(name, point)]))
+    baseline, trial = study.baseline_entry(point), study.trial_entry(name, point)
+    trial.baseline = baseline.name if baseline else ""
+    return list(filter(None, [baseline, trial]))
 
 
 def _example(study: Study | Comparison) -> list[Entry]:

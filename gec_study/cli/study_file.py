@@ -68,6 +68,8 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
         )
         home = lasting_home(home)
         if plan:
+            if device == "auto" and preset in ("gpu", "paper"):
+                device = "cuda"  # a plan is often made on another machine than the run
             for study in studies:
                 show_plan(beside_other_revisions(study, Home.at(home)), Home.at(home), device)
         else:

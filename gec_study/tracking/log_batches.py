@@ -15,8 +15,10 @@ from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.steps.systems.system import ARTIFACTS
 from gec_study.steps.train import CHECKPOINT, Train
+from gec_study.study.budgets import real_epochs
 from gec_study.study.keys import to_key
 from gec_study.study.results import Basis
+from gec_study.study.stages import stages_of
 
 COUNTS = ("tp", "fp", "fn")
 SHOWN_FILES = (evaluate.SUBMISSION, analyse.EDIT_PAIRS, analyse.SAMPLE_PAIRS, analyse.CONFIDENCE)
@@ -48,6 +50,17 @@ def of_step(name: str, step: Step, store: Store, scratch: Path) -> LogBatch:
         batch.tags = {key: manifest[key] for key in ("commit", "device", "node")}
         batch.tags |= {f"version.{n}": version for n, version in manifest["libraries"].items()}
     return batch
+
+
+def of_budget(model: Train, store: Store, scratch: Path) -> LogBatch:
+    stages = stages_of(model, store)
+    metrics: dict[str, float] = {"budget/real_epochs": real_epochs(stages)}
+    for name in ("updates", "tokens"):
+        each = [getattr(stage, name) for stage in stages]
+        metrics[f"budget/{name}"] = sum(each)
+        metrics |= {f"budget/stage-{number}/{name}": one for number, one in enumerate(each, 1)}
+    tags = {"stages": json.dumps([asdict(stage) for stage in stages])}
+    return LogBatch(store.manifest(model)["ended"], metrics, tags)
 
 
 def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> LogBatch:

@@ -112,6 +112,9 @@ def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
     if len(members) == 1:
         record.curves = (store.path(members[0]), store.partial_path(members[0]))
         steps = {"": members[0]} | steps
+        if store.has(members[0]):
+            budget = partial(log_batches.of_budget, members[0], store)
+            record.batches[f"budget/{members[0].key}"] = budget
     for name, step in steps.items():
         if store.has(step):
             record.batches[f"{name}/{step.key}"] = partial(log_batches.of_step, name, step, store)

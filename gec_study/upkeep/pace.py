@@ -19,7 +19,7 @@ class Pace:
     def __init__(self, manifests: Iterable[Facts], device: str = "auto") -> None:
         ordered = sorted(manifests, key=lambda manifest: manifest["ended"])
         trained_on = [each["device"] for each in ordered if each["settings"]["kind"] == "Train"]
-        self.device = trained_on[-1] if device == "auto" and trained_on else device
+        self.device = ["cpu", *trained_on][-1] if device == "auto" else device
         self._rates: dict[tuple[str, str], list[float]] = defaultdict(list)
         for manifest in ordered:
             likeness, amount = _measure(manifest["settings"], manifest["facts"])
@@ -51,16 +51,18 @@ def _measure(settings: Facts, facts: Facts) -> tuple[str, float]:
 
 def _training(settings: Facts, facts: Facts) -> tuple[Facts, float]:
     recipe, data = settings["recipe"], settings["data"]
-    amount = recipe["epochs"]
-    if recipe["patience"] and "best_epoch" in facts:
+    amount = recipe["epochs"] or facts.get("update") or recipe["updates"]
+    if recipe["epochs"] and recipe["patience"] and "best_epoch" in facts:
         amount = min(amount, facts["best_epoch"] + recipe["patience"])
     parts = data if isinstance(data, list) else [data]
     corpora = [_gist(part.get("clean", part)) for part in parts]
     if all(corpus.get("kind") == "SeedCorpus" for corpus in corpora):
-        amount *= sum(corpus.pop("sentences") for corpus in corpora)
+        sentences = sum(corpus.pop("sentences") for corpus in corpora)
+        amount *= sentences if recipe["epochs"] else 1
         corpora = [each for index, each in enumerate(corpora) if each not in corpora[:index]]
     likeness = _network(settings) | {
         "data": corpora,
+        "counts": "epochs" if recipe["epochs"] else "updates",
         "keep_unchanged": settings["keep_unchanged"],
         "objective": settings["objective"]["kind"],
         "batches": [recipe[name] for name in _SHAPES_A_BATCH],
