@@ -12,7 +12,8 @@ import gec_study
 PACKAGE = Path(gec_study.__file__).parent
 LAYERS = [
     *("cli", "reports", "upkeep", "runner", "search", "tracking", "cluster", "home", "study"),
-    *("correcting", "steps", "decoding", "training", "models", "scoring", "user_code", "corpora"),
+    *("correcting", "steps", "combining", "decoding"),
+    *("training", "models", "scoring", "user_code", "corpora"),
 ]
 MOST_FILES = 15
 DEFINITIONS = ast.FunctionDef | ast.ClassDef

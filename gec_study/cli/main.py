@@ -5,6 +5,7 @@ import typer
 from gec_study.cli import data
 from gec_study.cli.commands import (
     clean,
+    combine,
     compare,
     correct,
     demo,
@@ -27,6 +28,7 @@ app.command()(demo.new)
 app.command()(score.score)
 app.command()(score.annotate)
 app.command()(compare.compare)
+app.command()(combine.combine)
 app.command()(report.report)
 app.command("import")(import_scores.import_)
 app.command()(import_scores.attach)

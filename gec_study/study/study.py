@@ -9,7 +9,9 @@ from typing import Any
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
 from gec_study.settings import Settings, hint
+from gec_study.steps.decode import Decode
 from gec_study.steps.evaluate import Score
+from gec_study.steps.step import upstream_first
 from gec_study.study.entry import DEV, Entry, Role, Run
 from gec_study.study.evaluation import evaluate
 from gec_study.study.space import Choice, Dimension, Float, Int, Point
@@ -77,12 +79,14 @@ class Design(Settings):
                 f"A trial of {self.name} returns {type(score).__name__}. "
                 "Return Score(Decode(model, dev))."
             )
-        data = score.output.data
-        if data.role == "test" or data.origin in [test.origin for test in self.tests]:
-            raise GecStudyError(
-                f"A trial of {self.name} is scored on {data.name}, a test set: what is chosen by "
-                "it cannot be tested on it. Score trials on a dev set, and list this in `tests`."
-            )
+        # A learnt combination decodes the set that it learns from, too.
+        for data in (step.data for step in upstream_first([score]) if isinstance(step, Decode)):
+            if data.role == "test" or data.origin in [test.origin for test in self.tests]:
+                raise GecStudyError(
+                    f"A trial of {self.name} is scored on {data.name}, a test set: what is chosen "
+                    "by it cannot be tested on it. Score trials on a dev set, and list this in "
+                    "`tests`."
+                )
         return score
 
 

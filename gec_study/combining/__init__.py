@@ -1,0 +1,1 @@
+"""Combines the outputs of several systems by their edits."""
