@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gec_study.models.subwords import PAD, START
+from gec_study.models.subwords import END, MASK, PAD, START
 
 Ids = Sequence[int] | np.ndarray
 
@@ -75,8 +75,15 @@ class Layout:
 
 @dataclass(frozen=True)
 class Sentences:
+    """`tokens` has every sentence's piece ids, one after another. Each sentence ends with END."""
+
     tokens: Tensor
     layout: Layout
+
+    PAD: ClassVar[int] = PAD
+    START: ClassVar[int] = START
+    END: ClassVar[int] = END
+    MASK: ClassVar[int] = MASK
 
     @classmethod
     def of(cls, sentences: Sequence[Ids], device: torch.device) -> Self:

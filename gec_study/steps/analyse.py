@@ -11,7 +11,7 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import write_lines
 from gec_study.corpora.pairs import training_pairs
 from gec_study.scoring.annotation.annotate import annotate, annotator_identity
-from gec_study.steps.back_translate import BackTranslate
+from gec_study.steps.prepare import GeneratedPairs
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.steps.train import CHECKPOINT, Train
 
@@ -27,7 +27,7 @@ class PseudoEdits(Step):
     The corpus is in random order, so its first `sample` pairs are a sample. None takes all.
     """
 
-    corpus: BackTranslate
+    corpus: GeneratedPairs
     annotator: str = "errant"
     sample: int | None = 10_000
 

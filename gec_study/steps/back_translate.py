@@ -42,6 +42,10 @@ class SeedCorpus(Step):
     def label(self) -> str:
         return f"sample {self.sentences:,} seed sentences of {self.data.name}"
 
+    def read(self, work: Work) -> Iterator[str]:
+        """Its sentences, for a step that has it among its settings."""
+        return stream_lines(work.path(self) / CLEAN)
+
     def build(self, work: Work) -> Facts:
         from gec_study.corpora.seed_text.seed import prepare_seed
 
@@ -85,8 +89,7 @@ class _Corruption(Step):
         from gec_study.models.devices import choose_device
 
         rewriter = Rewriter.load([work.path(self.model) / CHECKPOINT], choose_device(work.device))
-        lines = stream_lines(work.path(self.clean) / CLEAN)
-        return rewriter, list(itertools.islice(lines, start, stop))
+        return rewriter, list(itertools.islice(self.clean.read(work), start, stop))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,7 +188,7 @@ class BackTranslate(_NoisySearch, GeneratedPairs):
 
     def text_pairs(self, work: Work) -> Iterator[tuple[str, str]]:
         corrupted = stream_lines(work.path(self) / CORRUPTED)
-        return zip(corrupted, stream_lines(work.path(self.clean) / CLEAN), strict=True)
+        return zip(corrupted, self.clean.read(work), strict=True)
 
     @property
     def label(self) -> str:

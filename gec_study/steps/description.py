@@ -14,7 +14,7 @@ from gec_study.errors import GecStudyError
 from gec_study.settings import Settings
 from gec_study.user_code.functions import attributes_of
 from gec_study.user_code.hashing import code_hash
-from gec_study.user_code.origin import is_users
+from gec_study.user_code.origin import is_plain_class, is_users
 
 Facts = dict[str, Any]
 
@@ -75,7 +75,8 @@ class Description:
         fields = dataclasses.fields(settings) if dataclasses.is_dataclass(settings) else ()
         for field in fields:
             value = getattr(settings, field.name, None)
-            if not (field.metadata.get("added_later") and value == field.default):
+            unused = field.metadata.get("added_later") and value == field.default
+            if field.metadata.get("described", True) and not unused:
                 node = self._node(value)
                 found[field.name] = node if field.metadata.get("in_key", True) else _NotInKey(node)
         if is_users(kind):
@@ -179,13 +180,8 @@ def _file_hash(path: Path, *version: int) -> str:
 
 
 def _is_settings(value: Any) -> bool:
-    """Whether its attributes are all that it holds. A subclass of `set` or `ndarray` has more."""
-    if isinstance(value, type):
-        return False
-    if isinstance(value, Settings) or dataclasses.is_dataclass(value):
-        return True
-    kinds = type(value).__mro__
-    return all(is_users(kind) or kind.__name__ in ("ABC", "Generic", "object") for kind in kinds)
+    kind = type(value)
+    return isinstance(value, Settings) or dataclasses.is_dataclass(kind) or is_plain_class(kind)
 
 
 def _parts(value: Any) -> list[Any]:
@@ -201,4 +197,6 @@ def _parts(value: Any) -> list[Any]:
         return []
     fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
     declared = {field.name: getattr(value, field.name, None) for field in fields}
-    return [*(declared | (attributes_of(value) if is_users(type(value)) else {})).values()]
+    found = declared | (attributes_of(value) if is_users(type(value)) else {})
+    hidden = {field.name for field in fields if not field.metadata.get("described", True)}
+    return [part for name, part in found.items() if name not in hidden]

@@ -55,11 +55,11 @@ AnyVocabulary = Vocabulary | PretrainedFiles
 
 @dataclass(frozen=True)
 class GeneratedPairs(Step):
-    """A step whose folder holds training pairs, as `training.token_pairs` writes them."""
+    """With a vocabulary, its folder holds its pairs as `training.token_pairs` writes them."""
 
     @property
     @abstractmethod
-    def vocabulary(self) -> AnyVocabulary: ...
+    def vocabulary(self) -> AnyVocabulary | None: ...
 
     @abstractmethod
     def text_pairs(self, work: Work) -> Iterator[tuple[str, str]]: ...

@@ -7,15 +7,25 @@ import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from warnings import warn
 
 from gec_study.durable import commit
-from gec_study.errors import GecStudyError
+from gec_study.errors import GecStudyError, GecStudyWarning
+from gec_study.steps.damage import MANIFEST as MANIFEST
+from gec_study.steps.damage import (
+    damaged_file,
+    damaged_progress,
+    list_files,
+    looks_whole,
+    read_manifest,
+)
 from gec_study.steps.locks import locked
 from gec_study.steps.provenance import code_commit, library_versions
 from gec_study.steps.step import Facts, Step, Work
 
-MANIFEST = "manifest.json"
+DAMAGED = "damaged"
 
 
 @dataclass(frozen=True, init=False)
@@ -34,10 +44,19 @@ class Store:
         return self.root / f"{step.key}.partial"
 
     def has(self, step: Step) -> bool:
-        return self.path(step).is_dir()
+        """A damaged step counts as missing."""
+        folder = self.path(step)
+        if not folder.is_dir():
+            return False
+        return looks_whole(folder) or self._is_whole(step)
 
     def manifest(self, step: Step) -> Facts:
-        return json.loads((self.path(step) / MANIFEST).read_text(encoding="utf-8"))
+        if (manifest := read_manifest(self.path(step))) is None:
+            raise GecStudyError(
+                f"'{step.label}' is not built in {self.root}, or its {MANIFEST} is damaged. "
+                "Build it, or run its study again."
+            )
+        return manifest
 
     def build(
         self,
@@ -49,24 +68,57 @@ class Store:
         after_epoch: Callable[[int, float], None] | None = None,
     ) -> Path:
         """Build what is missing of the step and its dependencies. A failure is never kept."""
-        if not self.has(step):
+        if not self._is_whole(step):
             for dependency in step.dependencies():
                 self.build(dependency, device, save_every, processes=processes)
             with locked(self.root / "locks" / step.key):
-                if not self.has(step):
+                if not self._is_whole(step):
                     folder = self.partial_path(step)
                     work = Work(folder, self.path, device, save_every, processes, after_epoch)
                     self._make(step, work)
         return self.path(step)
 
+    def _is_whole(self, step: Step) -> bool:
+        folder = self.path(step)
+        if not folder.is_dir():
+            return False
+        if name := damaged_file(folder):
+            _warn_once(
+                f"{folder / name} is damaged or missing, so '{step.label}' will be built again. "
+                f"Its old folder is then kept in {self.root / DAMAGED}."
+            )
+        return name is None
+
+    def _set_aside(self, folder: Path) -> Path:
+        aside = self.root / DAMAGED / f"{folder.name}-{time.time_ns()}"
+        aside.parent.mkdir(exist_ok=True)
+        return folder.rename(aside)
+
+    def _clear_the_way(self, step: Step) -> list[str]:
+        """Gives notes for the user."""
+        begun = self.partial_path(step)
+        if self.path(step).exists():
+            self._set_aside(self.path(step))
+        if begun.exists() and not step.resumes:
+            shutil.rmtree(begun)
+        elif name := damaged_progress(begun):
+            note = (
+                f"'{step.label}' started again from the beginning, because its {name} was "
+                f"damaged. The old files are in {self._set_aside(begun)}."
+            )
+            _warn_once(note)
+            return [note]
+        return []
+
     def _make(self, step: Step, work: Work) -> None:
         _refuse_changed_code(step)
         _refuse_changed_inputs(step)
-        if work.folder.exists() and not step.resumes:
-            shutil.rmtree(work.folder)
+        notes = self._clear_the_way(step)
         work.folder.mkdir(exist_ok=True)
         began, cpu_began = time.time(), time.process_time()
         facts = step.build(work)
+        if notes:
+            facts = facts | {"notes": [*notes, *facts.get("notes", [])]}
         if not step.resumes:  # a training reads other steps only, so it is sound whatever changed
             _refuse_changed_inputs(step)
         manifest = {
@@ -75,6 +127,7 @@ class Store:
             "settings": step.settings(),
             "needs": [dependency.key for dependency in step.dependencies()],
             "facts": facts,
+            "files": list_files(work.folder),
             "commit": code_commit(),
             "libraries": library_versions(),
             "node": socket.gethostname(),
@@ -87,6 +140,11 @@ class Store:
         commit(work.folder, self.path(step))
         for spent in self.path(step).glob("resume.*"):
             spent.unlink()
+
+
+@cache
+def _warn_once(message: str) -> None:
+    warn(message, GecStudyWarning, stacklevel=2)
 
 
 def _refuse_changed_code(step: Step) -> None:

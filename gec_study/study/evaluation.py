@@ -6,6 +6,7 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.steps.analyse import Confidence, PseudoEdits
 from gec_study.steps.back_translate import BackTranslate
 from gec_study.steps.evaluate import Score, Submission
+from gec_study.steps.prepare import GeneratedPairs
 from gec_study.steps.step import Step, upstream_first
 from gec_study.study.entry import BEFORE_FINE_TUNING, DEV, Run
 from gec_study.study.keys import to_key
@@ -18,9 +19,10 @@ def evaluate(dev: Score, tests: Sequence[Dataset], pseudo_sample: int | None) ->
     if len(members) == 1 and members[0].init is not None:
         earlier = _on_each_set(dev.but(output=dev.output.but(model=members[0].init)), tests)
         steps |= {f"{BEFORE_FINE_TUNING}/{name}": step for name, step in earlier.items()}
-    corpora = [step for step in upstream_first(members) if isinstance(step, BackTranslate)]
+    corpora = [step for step in upstream_first(members) if isinstance(step, GeneratedPairs)]
     for number, corpus in enumerate(corpora):
-        annotator = _annotator(dev, corpus.clean.data)
+        text = corpus.clean.data if isinstance(corpus, BackTranslate) else dev.output.data
+        annotator = _annotator(dev, text)
         steps[f"pseudo/{number}"] = PseudoEdits(corpus, annotator, pseudo_sample)
     return Run(steps)
 

@@ -11,6 +11,7 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.steps.analyse import PseudoEdits
 from gec_study.steps.back_translate import BackTranslate
 from gec_study.steps.evaluate import Score
+from gec_study.steps.prepare import GeneratedPairs
 from gec_study.steps.provenance import code_commit, library_versions
 from gec_study.steps.step import Step, describe, flatten, upstream_first
 from gec_study.steps.store import Store
@@ -87,7 +88,7 @@ def entry_records(entry: Entry, store: Store) -> Iterator[Record]:
 def shared_record(step: Step, store: Store, failure: str = "") -> Record | None:
     """Models and pseudo corpora have a run of their own. The count of edits joins its corpus's."""
     subject = step.corpus if isinstance(step, PseudoEdits) else step
-    if not isinstance(subject, Train | BackTranslate):
+    if not isinstance(subject, Train | GeneratedPairs):
         return None
     status = "FINISHED" if store.has(subject) else "FAILED" if failure else "RUNNING"
     tags = {"role": "shared", "step": subject.key, "failure": failure}
@@ -158,5 +159,5 @@ def _came_from(steps: list[Step]) -> dict[str, str]:
     return {
         step.key: step.label
         for step in upstream_first(steps)
-        if isinstance(step, Train | BackTranslate) and step.key not in own
+        if isinstance(step, Train | GeneratedPairs) and step.key not in own
     }

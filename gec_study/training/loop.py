@@ -17,7 +17,6 @@ from gec_study.models.devices import autocast, can_compile, working_precision
 from gec_study.models.interface import Seq2Seq
 from gec_study.training import curves
 from gec_study.training.batching import Batch, Batches
-from gec_study.training.losses import autoregressive_loss
 from gec_study.training.objectives import Objective
 from gec_study.training.optimizers import make_optimizer
 from gec_study.training.passes import Passes, too_little_memory
@@ -169,13 +168,11 @@ class Trainer:
 
     @torch.no_grad()
     def dev_loss(self) -> float:
-        """The unsmoothed AR loss a token: the one loss that every objective shares."""
-
         def add_up(passes: Iterator[Batch]) -> Tensor:
             loss = torch.zeros((), dtype=torch.float64, device=self.device)
             with autocast(self.device, self.precision):
                 for batch in passes:
-                    loss += autoregressive_loss(self.network, batch, smoothing=0.0)
+                    loss += self.objective.dev_loss(self.network, batch)
             return loss
 
         self.network.eval()

@@ -32,6 +32,12 @@ class Objective(Settings, ABC):
         """Anything else worth plotting."""
         return {}
 
+    def dev_loss(self, network: "Seq2Seq", batch: "Batch") -> "Tensor":
+        """What chooses the best checkpoint, summed over the batch: the unsmoothed AR loss."""
+        from gec_study.training.losses import autoregressive_loss
+
+        return autoregressive_loss(network, batch, smoothing=0.0)
+
 
 @dataclass(frozen=True)
 class CrossEntropy(Objective):

@@ -21,6 +21,7 @@ import torch.distributed as distributed
 from torch import Tensor
 
 from gec_study.errors import GecStudyError
+from gec_study.user_code.sending import send_by_value
 
 Result = TypeVar("Result")
 ATTEMPTS = 4
@@ -114,6 +115,7 @@ def _followers(
 ) -> Iterator[list[subprocess.Popen[bytes]]]:
     import cloudpickle  # a study file may define its own objective
 
+    send_by_value(cloudpickle)
     threads = torch.get_num_threads()
     torch.set_num_threads(each := max(1, threads // size))
     Path(folder, "job").write_bytes(cloudpickle.dumps(follow))

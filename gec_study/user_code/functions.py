@@ -38,7 +38,7 @@ def syntax_of(function: FunctionType) -> Syntax:
 def variables_of(function: FunctionType) -> dict[str, Any]:
     """The globals that it reads and the variables that it closes over."""
     code, known = function.__code__, function.__globals__
-    names = (name for name in _globals_read(code) if not name.startswith("__"))
+    names = (name for name in globals_read(code) if not name.startswith("__"))
     found = {name: known[name] for name in names if name in known}
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # not yet assigned
@@ -87,7 +87,7 @@ _bytecode = lru_cache(maxsize=4096)(bytecode_hash)
 
 
 @lru_cache(maxsize=4096)
-def _globals_read(code: CodeType) -> list[str]:
+def globals_read(code: CodeType) -> list[str]:
     instructions = (each for part in nested_code(code) for each in dis.get_instructions(part))
     return sorted({i.argval for i in instructions if i.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
 

@@ -34,6 +34,13 @@ def is_users(thing: type | FunctionType | ModuleType) -> bool:
     return not is_installed(location) if location else package not in sys.stdlib_module_names
 
 
+def is_plain_class(kind: type) -> bool:
+    """A user's class whose attributes are all that it holds. A subclass of `set` has more."""
+    return is_users(kind) and all(
+        is_users(base) or base.__name__ in ("ABC", "Generic", "object") for base in kind.__mro__
+    )
+
+
 @cache
 def is_installed(location: str) -> bool:
     path = Path(location).resolve()

@@ -41,6 +41,11 @@ def remember(filename: str) -> None:
         _seen[filename].append(SourceFile(text, tree, dict(compiled)))
 
 
+def first_text(filename: str) -> SourceFile | None:
+    remember(filename)
+    return next(iter(_seen[filename]), None)
+
+
 def find_source(code: CodeType) -> tuple[SourceFile, Definition] | None:
     """None unless a text of its file compiles to this very code."""
     remember(code.co_filename)

@@ -1,0 +1,105 @@
+"""Finds the files of a step that a crash, a full disk or a broken copy has damaged."""
+
+import json
+from pathlib import Path
+
+from gec_study.steps.description import Facts, content_hash
+
+MANIFEST = "manifest.json"
+# Of a larger file only the size is kept, so that a study does not start by reading gigabytes.
+LARGEST_HASHED = 4 * 2**20
+_found_whole: set[tuple[Path, int, int, int]] = set()
+
+
+def list_files(folder: Path) -> dict[str, Facts]:
+    """For the manifest. Resume files are about to be removed."""
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    kept = (path for path in files if not path.name.startswith("resume."))
+    return {path.relative_to(folder).as_posix(): _entry(path) for path in kept}
+
+
+def read_manifest(folder: Path) -> Facts | None:
+    """None if it is absent or damaged."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    whole = isinstance(manifest, dict) and {"settings", "facts", "ended"} <= manifest.keys()
+    return manifest if whole else None
+
+
+def damaged_file(folder: Path, may_be_deleted: str = "") -> str | None:
+    """The name of the first one in a finished step."""
+    if (manifest := read_manifest(folder)) is None:
+        return MANIFEST
+    if "files" not in manifest:
+        return _damaged_unlisted(folder, manifest)
+    for name, entry in manifest["files"].items():
+        try:
+            if _entry(folder / name) != entry:
+                return name
+        except FileNotFoundError:
+            if not (may_be_deleted and name.endswith(may_be_deleted)):
+                return name
+    return None
+
+
+def looks_whole(folder: Path) -> bool:
+    """Quick after the first time. Weights deleted to free space count only once they are needed."""
+    try:
+        status = (folder / MANIFEST).stat()
+    except FileNotFoundError:
+        return False
+    version = folder, status.st_ino, status.st_mtime_ns, status.st_size
+    if version not in _found_whole and damaged_file(folder, ".safetensors") is None:
+        _found_whole.add(version)
+    return version in _found_whole
+
+
+def damaged_progress(folder: Path) -> str | None:
+    """The name of a file that an interrupted build could not go on from."""
+    files = sorted(folder.rglob("*.safetensors"))
+    return next((p.relative_to(folder).as_posix() for p in files if not _opens(p)), None)
+
+
+def _entry(path: Path) -> Facts:
+    size = path.stat().st_size
+    return {"bytes": size} | ({"sha256": content_hash(path)} if size <= LARGEST_HASHED else {})
+
+
+def _damaged_unlisted(folder: Path, manifest: Facts) -> str | None:
+    """The first release listed no files, so each is opened."""
+    from gec_study.models.subwords import FILE
+
+    settings = manifest["settings"]
+    pieces = manifest["facts"].get("pieces") if settings["kind"] == "Vocabulary" else None
+    if pieces is not None and not (folder / FILE).is_file():
+        return FILE
+    for path in sorted(folder.rglob("*")):
+        if not (_has_pieces(path, pieces) if path.name == FILE else _opens(path)):
+            return path.relative_to(folder).as_posix()
+    return None
+
+
+def _has_pieces(path: Path, count: int | None) -> bool:
+    from gec_study.models.subwords import Subwords
+
+    try:
+        return len(Subwords.load(path.parent)) == count or count is None
+    except (RuntimeError, IndexError):
+        return False
+
+
+def _opens(path: Path) -> bool:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        if path.suffix == ".json":
+            json.loads(path.read_bytes())
+        elif path.suffix == ".safetensors":
+            with safe_open(path, "np") as file:
+                if path.name.startswith("resume."):
+                    json.loads((file.metadata() or {}).get("state", ""))
+    except (ValueError, SafetensorError):
+        return False
+    return True
