@@ -49,6 +49,16 @@ class Layout:
         """(sentences, longest), false at padding."""
         return upload(self._present, self.device)
 
+    @cached_property
+    def words(self) -> Tensor:
+        """(sentences, longest), false at end marks and padding."""
+        return upload(np.arange(self.longest) < self.lengths[:, None] - 1, self.device)
+
+    def lowest(self, values: Tensor, counts: "Layout") -> Tensor:
+        """The rows of each sentence's lowest values, as many as `counts` has. No end marks."""
+        rising = self.unpack(values).where(self.words, torch.inf).argsort(dim=1, stable=True)
+        return counts.pack(rising[:, : counts.longest] + self.bounds[:-1, None])
+
     def pack(self, padded: Tensor) -> Tensor:
         """From (sentences, longest, ...) to a row for each token."""
         rows = padded.flatten(0, 1)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from gec_study.models.interface import Seq2Seq
-from gec_study.models.sentences import Layout, Sentences, upload
+from gec_study.models.sentences import Layout, Sentences
 from gec_study.models.subwords import MASK
 from gec_study.training.batching import Batch
 
@@ -32,7 +32,7 @@ def joint_losses(
     memory = network.encode(batch.source)
     ar_logits = autoregressive_logits(network, memory, batch)
     ar = log_probs_of(ar_logits)
-    rows = least_confident(ar.amax(dim=-1), target.layout, masks)
+    rows = target.layout.lowest(ar.amax(dim=-1), masks)
     # Row i of both passes predicts target token i: only the AR input is shifted.
     inputs = Sentences(target.tokens.index_fill(0, rows, MASK), target.layout)
     nar_logits = network.logits(network.fill(memory, inputs, rows, masks))
@@ -43,13 +43,6 @@ def joint_losses(
 def mask_counts(lengths: np.ndarray, mask_ratio: float) -> np.ndarray:
     """max(1, round(δ·length)), with halves rounded to even. An empty sentence has none."""
     return np.minimum((lengths * mask_ratio).round().astype(np.int64).clip(min=1), lengths)
-
-
-def least_confident(confidence: Tensor, layout: Layout, masks: Layout) -> Tensor:
-    """The rows to mask, never an end mark's. The host knows how many, so it does not wait."""
-    words = upload(np.arange(layout.longest) < layout.lengths[:, None] - 1, layout.device)
-    rising = layout.unpack(confidence).where(words, torch.inf).argsort(dim=1, stable=True)
-    return masks.pack(rising[:, : masks.longest] + layout.bounds[:-1, None])
 
 
 def autoregressive_logits(network: Seq2Seq, memory: Any, batch: Batch) -> Tensor:

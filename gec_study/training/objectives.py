@@ -76,3 +76,55 @@ class JointARNAR(Objective):
 
     def curves(self, progress: float) -> dict[str, float]:
         return {"lambda": self.weights(progress)["nar"]}
+
+
+@dataclass(frozen=True)
+class MaskedLM(Objective):
+    """Ghazvininejad et al. (2019), for a `CMLM`: fill uniform masks, and predict the length."""
+
+    length_weight: float = 0.1
+
+    def __post_init__(self) -> None:
+        self._expect_within("length_weight", "(0, inf)")
+
+    def terms(self, network: "Seq2Seq", batch: "Batch", smoothing: float) -> "dict[str, Tensor]":
+        from gec_study.training.masked_losses import cmlm_losses, mask_generator, uniform_masks
+
+        masks = uniform_masks(batch.target.layout, mask_generator())
+        return cmlm_losses(network, batch, masks, smoothing)
+
+    def weights(self, progress: float) -> dict[str, float]:
+        return {"nar": 1.0, "length": self.length_weight}
+
+    def dev_loss(self, network: "Seq2Seq", batch: "Batch") -> "Tensor":
+        """A CMLM has no AR loss. Every evaluation of a batch fills the same masks."""
+        from numpy.random import default_rng
+
+        from gec_study.training.masked_losses import cmlm_losses, uniform_masks
+
+        masks = uniform_masks(batch.target.layout, default_rng(batch.tokens))
+        terms = cmlm_losses(network, batch, masks, smoothing=0.0)
+        return terms["nar"] + self.length_weight * terms["length"]
+
+
+@dataclass(frozen=True)
+class JANUS(Objective):
+    """Liang et al. (2022): AR and NAR passes, each drawn towards an auxiliary one between them."""
+
+    mask_ratio: float = 0.7
+    kl_weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._expect_within("mask_ratio", "(0, 1]")
+        self._expect_within("kl_weight", "[0, inf)")
+
+    def terms(self, network: "Seq2Seq", batch: "Batch", smoothing: float) -> "dict[str, Tensor]":
+        from gec_study.training.masked_losses import janus_losses, mask_generator, span_masks
+
+        masks = span_masks(batch.target.layout, self.mask_ratio, mask_generator())
+        return janus_losses(network, batch, masks, smoothing)
+
+    def weights(self, progress: float) -> dict[str, float]:
+        kl = {"ar_nar_kl": 1, "nar_auxiliary_kl": 1, "ar_auxiliary_kl": 3}
+        losses = {"ar": 1.0, "nar": 0.5, "auxiliary": 0.5}
+        return losses | {name: self.kl_weight * weight for name, weight in kl.items()}

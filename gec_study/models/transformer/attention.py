@@ -44,16 +44,21 @@ def mix(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scal
 
 @dataclass(frozen=True)
 class Attention:
-    """`bias` is (heads, longest, longest), for a model with relative positions."""
+    """`bias` is (heads, longest, longest), for a model with relative positions.
+
+    `visible` is (sentences, longest, longest), and then alone says which rows a row attends to.
+    """
 
     design: Design
     asking: Layout
     answering: Layout
     causal: bool = False
     bias: Tensor | None = None
+    visible: Tensor | None = None
 
     def __call__(self, queries: Tensor, keys_values: Tensor) -> Tensor:
-        if self.bias is None and has_ragged_kernel(self.design, queries.device, queries.dtype):
+        plain = self.bias is None and self.visible is None
+        if plain and has_ragged_kernel(self.design, queries.device, queries.dtype):
             return self._ragged(queries, keys_values)
         keys, values = by_head(self.answering.unpack(keys_values), self.design.heads)
         mixed = mix(self.asking.unpack(queries), keys, values, self._mask, self.design.scale)
@@ -63,7 +68,9 @@ class Attention:
     def _mask(self) -> Tensor | None:
         layout = self.answering
         mask = None
-        if self.causal:  # which hides padding too, since that comes last
+        if self.visible is not None:
+            mask = hiding(self.visible[:, None])
+        elif self.causal:  # which hides padding too, since that comes last
             shape = (1, 1, layout.longest, layout.longest)
             mask = torch.full(shape, -torch.inf, device=layout.device).triu(1)
         elif layout.ragged:

@@ -101,7 +101,17 @@ class EncoderDecoder(Seq2Seq):
         wanted: tuple[Tensor, Layout] | None = None,
     ) -> Tensor:
         states, attend = self._enter(inputs, in_decoder=True, causal=causal)
-        rows, to_source = None, Attention(self.design, inputs.layout, memory.layout)
+        return self._through_decoder(memory, inputs.layout, states, attend, wanted)
+
+    def _through_decoder(
+        self,
+        memory: Memory,
+        layout: Layout,
+        states: Tensor,
+        attend: Attention,
+        wanted: tuple[Tensor, Layout] | None = None,
+    ) -> Tensor:
+        rows, to_source = None, Attention(self.design, layout, memory.layout)
         for layer, source in zip(self.decoder_layers, memory.layers, strict=True):
             if wanted and layer is self.decoder_layers[-1]:
                 rows, to_source = wanted[0], Attention(self.design, wanted[1], memory.layout)

@@ -4,17 +4,20 @@ import torch
 from torch import Tensor, nn
 
 from gec_study.models.architectures import Transformer
+from gec_study.models.dropout import dropout
 from gec_study.models.positions import sinusoid_rates
 from gec_study.models.products import linear
+from gec_study.models.sentences import Sentences
+from gec_study.models.transformer.attention import Attention
 from gec_study.models.transformer.layers import Design
-from gec_study.models.transformer.network import EncoderDecoder
+from gec_study.models.transformer.network import EncoderDecoder, Memory
 
 
 class TransformerNetwork(EncoderDecoder):
     rates: Tensor
     phases: Tensor
 
-    def __init__(self, shape: Transformer, vocabulary_size: int, dropout: float) -> None:
+    def __init__(self, shape: Transformer, vocabulary_size: int, rate: float) -> None:
         design = Design(
             width=shape.width,
             heads=shape.heads,
@@ -24,7 +27,7 @@ class TransformerNetwork(EncoderDecoder):
             decoder_layers=shape.layers,
             norm_first=shape.norm == "pre",
         )
-        super().__init__(design, vocabulary_size, dropout)
+        super().__init__(design, vocabulary_size, rate)
         for name, values in zip(("rates", "phases"), sinusoid_rates(shape.width), strict=True):
             self.register_buffer(name, values, persistent=False)
         nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
@@ -46,6 +49,15 @@ class TransformerNetwork(EncoderDecoder):
     def embed(self, tokens: Tensor, places: Tensor, in_decoder: bool) -> Tensor:
         signals = (places[:, None] * self.rates).add_(self.phases).sin_()
         return torch.add(signals, self.embedding(tokens), alpha=self.design.width**0.5)
+
+    def decode_in_view(
+        self, memory: Memory, inputs: Sentences, places: Tensor, visible: Tensor
+    ) -> Tensor:
+        """Decodes rows that stand at any `places`, and attend only to what `visible` shows them."""
+        layout = inputs.layout
+        states = dropout(self.embed(inputs.tokens, places, True), self.rate, self.training)
+        attend = Attention(self.design, layout, layout, visible=visible)
+        return self._through_decoder(memory, layout, states, attend)
 
     def logits(self, features: Tensor) -> Tensor:
         return linear(features, self.embedding.weight)
