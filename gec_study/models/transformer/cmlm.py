@@ -20,7 +20,7 @@ class MaskedNetwork(TransformerNetwork):
         self.length = nn.Linear(2 * shape.width, 2 * MOST_DIFFERENCE + 1)
 
     def length_logits(self, memory: Memory) -> Tensor:
-        """From the mean of the source's keys and values, which are linear in the encoder's output."""
+        """From the source's mean keys and values, which are linear in the encoder's output."""
         present = memory.layout.present[:, :, None]
         sums = (memory.layout.unpack(memory.layers[0]) * present).sum(dim=1)
         return self.length(sums / present.sum(dim=1))

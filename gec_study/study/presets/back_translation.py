@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
@@ -71,6 +71,19 @@ class BackTranslationSetup(Setup):
 
     def fine_tuned(self, model: Train, objective: Objective = PLAIN) -> Train:
         return model.fine_tune(self.train, self.fine_tuning, objective)
+
+    def longer(self, factor: float) -> Self:
+        """A copy whose trainings on the real pairs have `factor` times the epochs."""
+
+        def stretched(recipe: Recipe) -> Recipe:
+            return recipe.but(epochs=recipe.epochs and max(1, round(factor * recipe.epochs)))
+
+        makers = self.back_translators.items()
+        return self.but(
+            recipe=stretched(self.recipe),
+            fine_tuning=stretched(self.fine_tuning),
+            back_translators={name: one.but(recipe=stretched(one.recipe)) for name, one in makers},
+        )
 
     def control(self, seed: int) -> Train:
         """Both stages of a corrector with pseudo data, with the real pairs in their place."""
