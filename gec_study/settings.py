@@ -11,7 +11,7 @@ from types import FunctionType
 from typing import Any, Self
 
 from gec_study.errors import GecStudyError
-from gec_study.user_code.functions import attributes_of
+from gec_study.user_code.functions import attributes_of, namespace_of
 from gec_study.user_code.origin import PACKAGE, extending_packages
 from gec_study.user_code.source import remember
 
@@ -42,12 +42,14 @@ class Settings(metaclass=_ChecksArguments):
         if (package := cls.__module__.partition(".")[0]) == PACKAGE:
             return
         extending_packages.add(package)
-        for file in {f.__code__.co_filename for f in vars(cls).values() if type(f) is FunctionType}:
-            remember(file)
+        for method in (each for each in vars(cls).values() if isinstance(each, FunctionType)):
+            # Now, since the file may be edited before the class is first used.
+            remember(method.__code__.co_filename)
+            namespace_of(method)
         if "__init__" in vars(cls):  # those that it would inherit know only dataclass fields
-            for name, method in {"__eq__": _same, "__hash__": _hash, "__repr__": _shown}.items():
+            for name, own in {"__eq__": _same, "__hash__": _hash, "__repr__": _shown}.items():
                 if name not in vars(cls):
-                    setattr(cls, name, method)
+                    setattr(cls, name, own)
 
     def but(self, **changes: Any) -> Self:
         """A copy with some settings changed."""

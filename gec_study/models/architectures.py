@@ -5,7 +5,8 @@ A shape imports its network only to build it, so planning a study does not load 
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+from weakref import WeakValueDictionary
 
 from gec_study.settings import Settings, added_later
 
@@ -13,10 +14,21 @@ if TYPE_CHECKING:
     from gec_study.models.interface import Seq2Seq
     from gec_study.models.pieces import Pieces
 
+# A checkpoint that one of these made is loaded without running the source that it keeps.
+in_memory: "WeakValueDictionary[int, Architecture]" = WeakValueDictionary()
+
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture(Settings, ABC):
+    """The settings of a network. A checkpoint keeps them, and for a user's class its source."""
+
     can_fill_masks: ClassVar[bool] = False
+    _not_in_key: ClassVar[tuple[str, ...]] = ("title",)
+
+    def __new__(cls, *values: Any, **named: Any) -> Self:
+        made = super().__new__(cls)
+        in_memory[id(made)] = made
+        return made
 
     @abstractmethod
     def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq": ...

@@ -15,6 +15,7 @@ from gec_study.user_code.source import bytecode_hash, find_source, nested_code, 
 
 # Attributes that start with this are ours, and are left out of every hash.
 NOTE = "_gec_"
+_namespaces: dict[str, dict[str, Any]] = {}
 
 
 class Syntax(NamedTuple):
@@ -33,6 +34,18 @@ def syntax_of(function: FunctionType) -> Syntax:
             known = Syntax(bytecode, syntax_hash(node), caches_of(node, file.tree))
         vars(function)[f"{NOTE}syntax"] = known
     return known
+
+
+def namespace_of(function: FunctionType) -> dict[str, Any]:
+    """All of its module's variables.
+
+    When Ray sends a class back to the driver, its methods are replaced by copies that have only
+    the globals which they read. So this is also called when a class is defined.
+    """
+    file = function.__code__.co_filename
+    if "__spec__" in function.__globals__:
+        _namespaces[file] = function.__globals__
+    return _namespaces.get(file, function.__globals__)
 
 
 def variables_of(function: FunctionType) -> dict[str, Any]:

@@ -15,7 +15,13 @@ from typing import Any
 
 from gec_study.settings import Settings
 from gec_study.user_code.excerpts import Excerpt, Excerpts
-from gec_study.user_code.functions import NOTE, attributes_of, globals_read, variables_of
+from gec_study.user_code.functions import (
+    NOTE,
+    attributes_of,
+    globals_read,
+    namespace_of,
+    variables_of,
+)
 from gec_study.user_code.hashing import code_hash
 from gec_study.user_code.origin import is_plain_class, is_users, module_name
 from gec_study.user_code.source import find_source, first_text
@@ -111,7 +117,9 @@ def _definition(thing: Any, excerpts: Excerpts) -> Any:
     own = _methods(inner) if isinstance(inner, type) else [inner]
     source = next(filter(None, (find_source(each.__code__) for each in own)), None)
     if module not in excerpts:
-        variables = own[0].__globals__ if own else getattr(sys.modules.get(module), "__dict__", {})
+        variables = (
+            namespace_of(own[0]) if own else getattr(sys.modules.get(module), "__dict__", {})
+        )
         file = source[0] if source else first_text(variables.get("__file__") or "")
         if file is None or "__file__" not in variables:
             raise _CannotSave(f"{name} is not defined in a .py file")
