@@ -42,7 +42,7 @@ def main(*analyses: Analysis) -> None:
             if isinstance(table, Table):
                 print_table(table)
         folder = out or place.root / "reports" / f"{to_key(study)}-{name}"
-        write_files(paper_files(section.exhibits), folder)
+        write_files(paper_files(section.exhibits, study), folder)
         for line in (*section.gaps, *cautions(results), f"Tables and figures: {folder}"):
             say(line)
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
 from gec_study.cli.printing import print_table, say
 from gec_study.corpora.lines import write_text
@@ -20,7 +19,7 @@ from gec_study.reports.output.page import render_page
 from gec_study.reports.verdict import best_trial, cautions, verdict
 from gec_study.study.keys import to_key
 from gec_study.study.results import StudyResults
-from gec_study.tracking.client import log_folder
+from gec_study.tracking.client import LOCAL_UI, log_folder, ui_address
 from gec_study.tracking.models.logged import log_winner
 from gec_study.tracking.reader import read_study
 from gec_study.tracking.ui_view import VIEW, save_view
@@ -62,15 +61,13 @@ def mlflow_directions(study: StudyResults, home: Home) -> list[str]:
     # Without the workflow, the sidebar is the one for language-model traces.
     query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
     page = f"#/experiments/{study.experiment_id}/runs?{query}"
-    address = urlsplit(home.tracking_uri)
-    if address.scheme in ("http", "https"):
-        host = address.netloc.rpartition("@")[2]
-        return [f"In MLflow: {address.scheme}://{host}{address.path.rstrip('/')}/{page}"]
+    if home.tracking_uri.startswith(("http://", "https://")):
+        return [f"In MLflow: {ui_address(home)}/{page}"]
     # Another database's address may hold a password, so the shell fills it in.
     own = home.tracking_uri == home.own_tracking_uri
     store = quote(home.tracking_uri) if own else '"$MLFLOW_TRACKING_URI"'
     command = f"MLFLOW_DISABLE_TELEMETRY=true {_program('mlflow')} ui --backend-store-uri {store}"
-    return ["In MLflow:", f"  {command}", f"  http://127.0.0.1:5000/{page}"]
+    return ["In MLflow:", f"  {command}", f"  {LOCAL_UI}/{page}"]
 
 
 def _print_results(study: StudyResults) -> None:

@@ -7,16 +7,17 @@ from itertools import accumulate
 
 from gec_study.errors import GecStudyError
 from gec_study.reports.exhibits import Number, PValue, Row
+from gec_study.reports.selection import best_system, compared
 from gec_study.scoring import significance
 from gec_study.scoring.scores import Scores
 from gec_study.scoring.significance import CONFIDENCE, Comparison
-from gec_study.study.results import StudyResults, System
+from gec_study.study.results import IMPORTED, StudyResults, System
 
 ONE_SEED = "with a single seed on a side, training noise is not counted"
 
 
-# The verdict and the table of differences ask for the same comparison.
-_compare = lru_cache(maxsize=1)(significance.compare)
+# The verdict and the table of differences ask for the same comparisons.
+_compare = lru_cache(maxsize=32)(significance.compare)
 
 
 def sentence_scores(study: StudyResults, system: System, split: str) -> list[Scores]:
@@ -50,6 +51,34 @@ def with_holm(family: Sequence[Comparison]) -> list[Comparison]:
     return [replace(c, p_value=min(1.0, raised[ascending.index(c.p_value)])) for c in family]
 
 
+def families(study: StudyResults, split: str) -> list[list[tuple[System, System]]]:
+    """Pairs whose p-values are corrected together: single systems, ensembles, imported systems.
+
+    The study's own meet their baselines, and imported ones its best system.
+    """
+    own = [] if study.kind == IMPORTED else [compared(study), study.having("ensemble")]
+    found = [[(study.named(system.baseline), system) for system in each] for each in own]
+    outside = [system for system in study.having(IMPORTED) if system.on(split)]
+    first = outside[0] if study.kind == IMPORTED and outside else best_system(study)
+    found.append([(first, system) for system in outside if system is not first])
+    testable = (
+        [
+            (a, b)
+            for a, b in pairs
+            if a and a.on(split) and b.on(split) and a.basis(split) == b.basis(split)
+            if a.on(split)[0].has_sentences
+        ]
+        for pairs in found
+    )
+    return list(filter(None, testable))
+
+
+def corrected(
+    study: StudyResults, family: Sequence[tuple[System, System]], split: str
+) -> list[Comparison]:
+    return with_holm([overall(study, a, b, split) for a, b in family])
+
+
 def is_significant(comparison: Comparison) -> bool:
     low, high = comparison.interval
     return comparison.p_value < 1 - CONFIDENCE and not low <= 0 <= high
@@ -62,7 +91,7 @@ def cells(comparison: Comparison) -> Row:
         ("95% interval", "from"): low,
         ("95% interval", "to"): high,
         "p": PValue(comparison.p_value),
-        "told apart": "yes" if is_significant(comparison) else "no",
+        "significant": "yes" if is_significant(comparison) else "no",
     }
 
 

@@ -1,18 +1,19 @@
 """What an analysis yields: tables and figures that do not yet have a file format."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
 from itertools import groupby
 from statistics import fmean, stdev
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from gec_study.study.results import StudyResults
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-NOTHING = "–"
+NOTHING, MINUS = "–", "\N{MINUS SIGN}"
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,14 @@ class Number:
     style: str = ".2f"
 
     def __str__(self) -> str:
+        # A value that rounds to zero is not printed as negative.
+        value = self.value if f"{self.value:{self.style}}".strip("-0.") else 0.0
         spread = "" if self.deviation is None else f" ± {self.deviation:{self.style}}"
-        return f"{self.value:{self.style}}{spread}"
+        return f"{value:{self.style}}{spread}"
+
+
+class Points(Number):
+    """A score out of 100. The highest among those that a table compares is set in bold."""
 
 
 class PValue(Number):
@@ -39,10 +46,21 @@ def over_seeds(values: Sequence[float], style: str = ".2f") -> Number:
 
 def points(fractions: Iterable[float]) -> Number:
     """The mean and sample deviation over seeds, out of 100 as papers print them."""
-    return over_seeds([100 * fraction for fraction in fractions])
+    mean = over_seeds([100 * fraction for fraction in fractions])
+    return Points(mean.value, mean.deviation)
 
 
-Cell = str | int | Number | None
+@dataclass(frozen=True)
+class Marked:
+    """Text in parts, each with whether it is set in bold."""
+
+    parts: tuple[tuple[str, bool], ...]
+
+    def __str__(self) -> str:
+        return "".join(text for text, _ in self.parts)
+
+
+Cell = str | int | Number | Marked | None
 # A name, or a heading that spans several columns and a name under it.
 Column = str | tuple[str, str]
 Row = dict[Column, Cell]
@@ -50,12 +68,19 @@ Row = dict[Column, Cell]
 
 @dataclass(frozen=True)
 class Table:
-    """`name` is its file's. A cell that a row lacks is shown as a dash, never as zero."""
+    """`name` is its file's. A cell that a row lacks is shown as a dash, never as zero.
+
+    `systems_in` says which `Points` are compared: with "rows", those of a column; with "columns",
+    those of a row under one heading; with "groups", those of a row with the same name under each
+    heading. A rule is drawn above the rows numbered in `rules`.
+    """
 
     name: str
     title: str
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
+    systems_in: Literal["rows", "columns", "groups"] = "rows"
+    rules: Sequence[int] = ()
 
     @property
     def columns(self) -> list[Column]:
@@ -82,6 +107,44 @@ class Table:
     def texts(self) -> list[list[str]]:
         columns = self.columns
         return [[NOTHING if r.get(c) is None else str(r[c]) for c in columns] for r in self.rows]
+
+    @property
+    def best(self) -> set[tuple[int, int]]:
+        """Rows and columns of the highest scores as printed, unless none is lower."""
+        compared: dict[object, dict[tuple[int, int], float]] = defaultdict(dict)
+        for x, (column, (group, name)) in enumerate(zip(self.columns, self.headings, strict=True)):
+            for y, row in enumerate(self.rows):
+                if isinstance(cell := row.get(column), Points):
+                    among = {"rows": x, "columns": (y, group), "groups": (y, name)}[self.systems_in]
+                    compared[among][y, x] = float(f"{cell.value:{cell.style}}")
+        best = set()
+        for scores in compared.values():
+            if min(scores.values()) < (highest := max(scores.values())):
+                best |= {place for place, score in scores.items() if score == highest}
+        return best
+
+    @property
+    def typeset(self) -> list[list[Marked]]:
+        """The cells as a paper prints them: with true minus signs, and the best in bold."""
+        best, columns = self.best, self.columns
+        return [
+            [_typeset(row.get(column), (y, x) in best) for x, column in enumerate(columns)]
+            for y, row in enumerate(self.rows)
+        ]
+
+    @property
+    def typeset_notes(self) -> list[str]:
+        line = "column" if self.systems_in == "rows" else "row"
+        return self.notes + [f"Bold marks the highest scores in each {line}."] * bool(self.best)
+
+
+def _typeset(cell: Cell, best: bool) -> Marked:
+    if isinstance(cell, Marked):
+        return cell
+    if isinstance(cell, int | Number):
+        value, sign, deviation = str(cell).replace("-", MINUS).partition(" ± ")
+        return Marked(((value, best), (sign + deviation, False)) if sign else ((value, best),))
+    return Marked(((NOTHING if cell is None else cell, False),))
 
 
 @dataclass(frozen=True)

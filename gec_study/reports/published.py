@@ -1,4 +1,4 @@
-"""The two papers' own figures, and when they may stand beside ours."""
+"""The figures that the two papers print, and when they may stand beside ours."""
 
 from dataclasses import dataclass
 
@@ -8,20 +8,40 @@ CAO, KOYAMA = "Cao et al. 2023", "Koyama et al. 2021"
 # A set and its metric. NLPCC's figures are over words, so its character edition has none.
 CONLL, NLPCC = ("conll-2014", "m2"), ("nlpcc2018-test-words", "m2")
 JFLEG, BEA = ("jfleg-test", "gleu"), ("bea-test", "errant")
+# Embedding, hidden and feed-forward widths.
+BASE, BIG = "512-512-2048", "1024-1024-4096"
 
 
 @dataclass(frozen=True)
 class Published:
-    """Precision, recall and F0.5, or GLEU alone, out of 100 and with the paper's own digits."""
+    """Precision, recall and F0.5, or GLEU alone, out of 100 and with the paper's own digits.
+
+    `source` is where the paper took them from, if its authors did not run the system.
+    """
 
     paper: str
     name: str
     figures: dict[tuple[str, str], str]
     ensemble: bool = False
+    architecture: str | None = None
+    source: str = ""
+
+    @property
+    def label(self) -> str:
+        origin = f"quoted: {self.source}" if self.source else f"published: {self.paper}"
+        return f"{self.name} ({origin})"
 
     def beside(self, basis: Basis) -> list[str]:
         usable = basis.says("unit:word") and not basis.says("unofficial")
         return self.figures.get((basis.gold, basis.metric), "").split() if usable else []
+
+
+def _english(name: str, figures: str, architecture: str | None, source: str = "") -> Published:
+    return Published(CAO, name, {CONLL: figures}, architecture=architecture, source=source)
+
+
+def _chinese(name: str, figures: str, source: str = "") -> Published:
+    return Published(CAO, name, {NLPCC: figures}, source=source)
 
 
 def _koyama(name: str, single: str, ensemble: str) -> list[Published]:
@@ -31,12 +51,31 @@ def _koyama(name: str, single: str, ensemble: str) -> list[Published]:
     ]
 
 
+CAO_TABLE_1 = [
+    _english("Transformer", "65.26 27.19 50.98", BIG),
+    _english("CMLM", "46.3 27.17 40.59", BIG),
+    _english("JANUS", "66.22 27.76 51.85", BIG),
+    _english("joint AR+NAR, base size", "66.63 28.70 52.70", BASE),
+    _english("joint AR+NAR", "65.10 32.29 54.11", BIG),
+    _english("LaserTagger", "50.9 26.9 43.2", None, "Chen et al. 2020"),
+    _english("Adversarial-GEC", "64.68 22.57 47.10", BASE, "Raheja and Alikaniotis 2020"),
+    _english("ESD+ESC", "66.0 24.7 49.5", BIG, "Chen et al. 2020"),
+    _english("SAD(9+3)", "58.8 33.1 50.9", BIG, "Sun et al. 2021"),
+    _english("S2A", "65.9 28.9 52.5", BIG, "Li et al. 2022"),
+    _english("Levenshtein Transformer", "39.9 24.4 35.4", BIG, "Chen et al. 2020"),
+]
+CAO_TABLE_2 = [
+    _chinese("Transformer", "36.91 15.57 28.97"),
+    _chinese("joint AR+NAR", "41.90 15.24 31.04"),
+    _chinese("YouDao, ensemble", "35.24 18.64 29.91", "Fu et al. 2018"),
+    _chinese("AliGM, ensemble", "41.00 13.75 29.36", "Zhou et al. 2018"),
+    _chinese("BLCU, ensemble", "47.63 12.56 30.57", "Ren et al. 2018"),
+    _chinese("ESD+ESC", "37.3 14.5 28.4", "Chen et al. 2020"),
+    _chinese("SAD(9+3)", "33.0 20.5 29.4", "Sun et al. 2021"),
+    _chinese("S2A", "36.57 18.25 30.46", "Li et al. 2022"),
+]
 # fmt: off
-PUBLISHED = [
-    # Tables 1 and 2
-    Published(CAO, "Transformer", {CONLL: "65.26 27.19 50.98", NLPCC: "36.91 15.57 28.97"}),
-    Published(CAO, "joint AR+NAR", {CONLL: "65.10 32.29 54.11", NLPCC: "41.90 15.24 31.04"}),
-    # Table 2
+KOYAMA_TABLE_2 = [
     *_koyama("none",
              "58.5 31.3 49.8 | 53.0 | 52.6 42.8 50.2", "65.8 31.5 54.0 | 53.7 | 61.4 42.8 56.5"),
     *_koyama("Transformer",
@@ -55,10 +94,17 @@ PUBLISHED = [
 # fmt: on
 
 
+def has_cao_baselines(study: StudyResults) -> bool:
+    """Whether it is Table 1 of Cao et al., as studies/baselines.py is."""
+    return {"cmlm", "janus"} <= {system.name.lower() for system in study.having("condition")}
+
+
 def published_for(study: StudyResults, ensemble: bool) -> list[Published]:
     """The figures of each paper whose method the study uses."""
-    uses = {
-        CAO: any(axis.name == "mask_ratio" for axis in study.axes),
-        KOYAMA: any(system.pseudo for system in study.systems),
-    }
-    return [each for each in PUBLISHED if uses[each.paper] and each.ensemble == ensemble]
+    found = KOYAMA_TABLE_2 * any(system.pseudo for system in study.systems)
+    if has_cao_baselines(study):
+        found = CAO_TABLE_1 + found
+    elif any(axis.name == "mask_ratio" for axis in study.axes):
+        searched = [each for each in CAO_TABLE_1 if each.name in ("Transformer", "joint AR+NAR")]
+        found = searched + CAO_TABLE_2 + found
+    return [each for each in found if each.ensemble == ensemble]

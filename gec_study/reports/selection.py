@@ -30,12 +30,15 @@ def finished_trials(study: StudyResults) -> tuple[list[System], list[str]]:
 
 
 def best_system(study: StudyResults) -> System | None:
-    """The search's winner; until it has one, or in a comparison, the best on dev."""
+    """The search's winner; until it has one, the best trial on dev.
+
+    In a comparison, the best on dev of the conditions that have a baseline, which may be better.
+    """
     if (winner := study.named(study.winner)) and winner.on(DEV):
         return winner
     conditions = study.having("condition")
-    rivals = [each for each in conditions if each.baseline] or conditions
-    candidates = finished_trials(study)[0] or comparable(rivals, DEV)[0]
+    others = [each for each in conditions if each.baseline] or conditions
+    candidates = finished_trials(study)[0] or comparable(others, DEV)[0]
     return max(candidates, key=lambda system: system.mean(DEV), default=None)
 
 
@@ -52,6 +55,11 @@ def compared(study: StudyResults) -> list[System]:
     if study.kind == "search":
         return baseline_and_best(study)
     return [each for each in study.having("condition") or study.having(IMPORTED) if each.results]
+
+
+def row_name(study: StudyResults, system: System) -> str:
+    remark = IMPORTED if system.role == IMPORTED else "winner" * (system.name == study.winner)
+    return f"{system.name} ({remark})" if remark else system.name
 
 
 def with_imported(study: StudyResults, systems: list[System]) -> list[System]:

@@ -2,11 +2,19 @@
 
 from gec_study.errors import GecStudyError
 from gec_study.reports import contrast
-from gec_study.reports.selection import baseline_and_best, finished_trials, overall_score
+from gec_study.reports.selection import (
+    baseline_and_best,
+    comparable,
+    finished_trials,
+    overall_score,
+)
 from gec_study.reports.text import counted, p_text, score_label
+from gec_study.scoring.significance import Comparison
 from gec_study.study.entry import DEV
 from gec_study.study.results import BEA_TEST, IMPORTED, StudyResults, System
 from gec_study.study.space import show
+
+MOST_TIES_NAMED = 3
 
 
 def verdict(study: StudyResults) -> str:
@@ -39,7 +47,12 @@ def cautions(study: StudyResults) -> list[str]:
         count = len(study.tested_winners)
         names = f" ({'; '.join(study.tested_winners)})" if count else ""
         more = " Each further look makes the test score more optimistic." if count > 1 else ""
-        said.append(f"Winners that have met the test set: {count}{names}.{more}")
+        said.append(f"Winners scored on the test set: {count}{names}.{more}")
+    if study.deleted:
+        said.append(
+            f"Deleted in MLflow, and so left out: {'; '.join(study.deleted)}. Running the study "
+            "again writes them back, and trains nothing."
+        )
     if failed := [system for system in study.systems if system.state == "failed"]:
         said.append(f"{counted(len(failed), 'run')} failed.")
     if pruned := [system for system in study.systems if system.state == "pruned"]:
@@ -57,7 +70,8 @@ def best_trial(study: StudyResults) -> str:
     if not (trials := finished_trials(study)[0]):
         return ""
     best = max(trials, key=lambda trial: trial.mean(DEV))
-    said = f"Best point: {show(best.point)} ({best.name}), {overall_score(best, DEV)}"
+    ties = _ties(best, trials)
+    said = f"Best point: {show(best.point)} ({best.name}){ties}, {overall_score(best, DEV)}"
     said += f" {score_label(DEV, best.basis(DEV))}"
     baseline = study.named(best.baseline)
     if baseline and baseline.on(DEV) and baseline.basis(DEV) == best.basis(DEV):
@@ -69,12 +83,45 @@ def _so_far(study: StudyResults) -> str:
     return " so far" if study.state in ("running", "stopped") else ""
 
 
+def _ties(best: System, systems: list[System]) -> str:
+    """Those whose dev score a table prints as that of `best`."""
+    tied = [s.name for s in systems if s is not best and _printed(s) == _printed(best)]
+    names = "; ".join(tied) if len(tied) <= MOST_TIES_NAMED else counted(len(tied), "other")
+    return f" (tied with {names})" if tied else ""
+
+
+def _printed(system: System) -> float:
+    return round(100 * system.mean(DEV), 2)
+
+
 def _subject(study: StudyResults, best: System) -> str:
     if study.kind != "search":
-        return f"The best condition on dev{_so_far(study)}, {best.name},"
-    title = "The winner" if best.name == study.winner else "The best trial so far"
-    fresh = " on fresh seeds" if best.role == "finalist" else ""
-    return f"{title}, {best.origin or best.name} ({show(best.point)}){fresh},"
+        return _best_condition(study, best)
+    name = f"{best.origin or best.name} ({show(best.point)})"
+    if best.name == study.winner:
+        return f"The winner, {name}{' on fresh seeds' * (best.role == 'finalist')},"
+    name += _ties(best, finished_trials(study)[0])
+    if study.winner_is_lost:
+        return f"The winner, {study.winner}, has a deleted run. The best remaining trial, {name},"
+    return f"The best trial so far, {name},"
+
+
+def _best_condition(study: StudyResults, best: System) -> str:
+    """Names whatever has a higher dev score in the tables, so that "best" agrees with them."""
+    scored = [each for each in study.having("condition", "ensemble") if each.on(DEV)]
+    alike = comparable([best, *(each for each in scored if each.role == "condition")], DEV)[0][1:]
+    higher = [each for each in scored if _printed(each) > _printed(best)]
+    asides = {
+        "ensembles": any(each.role == "ensemble" for each in higher),
+        "those scored differently": any(e.role == "condition" and e not in alike for e in higher),
+    }
+    apart = " and ".join(name for name, applies in asides.items() if applies)
+    where = f"on dev{_so_far(study)}{f' apart from {apart}' if apart else ''}"
+    top = max(alike, key=_printed)
+    if _printed(top) == _printed(best):
+        return f"The best condition {where}, {best.name}{_ties(best, alike)},"
+    name = f"{best.name}{_ties(best, alike)}"
+    return f"The baseline, {top.name}, is the best condition {where}. The best other one, {name},"
 
 
 def _against_baseline(
@@ -82,20 +129,34 @@ def _against_baseline(
 ) -> list[str]:
     if baseline.basis(split) != best.basis(split):
         return [f"{subject} cannot be compared with its baseline: their gold or signature differs"]
-    rival = "the baseline" if study.kind == "search" else f"the baseline, {baseline.name},"
+    other = "the baseline" if study.kind == "search" else f"the baseline, {baseline.name},"
     label = score_label(split, best.basis(split))
     scores = f"{100 * best.mean(split):.2f} against {100 * baseline.mean(split):.2f} {label}"
     try:
-        found = contrast.overall(study, baseline, best, split)
+        found, family = _row_of_differences(study, baseline, best, split)
     except GecStudyError:
         return [f"{subject} scores {scores}", "the sentences' scores cannot be read for a test"]
     low, high = (100 * end for end in found.interval)
     gap = 100 * found.difference
     if not contrast.is_significant(found):
-        claim = f"cannot be told apart from {rival} at a difference of {gap:+.2f} points"
+        claim = f"does not differ significantly from {other} at {gap:+.2f} points"
     else:
-        claim = f"{'beats' if gap > 0 else 'loses to'} {rival} by {abs(gap):.2f} points"
+        claim = f"{'beats' if gap > 0 else 'loses to'} {other} by {abs(gap):.2f} points"
     sureness = f"95% interval {low:+.2f} to {high:+.2f}, {p_text(found.p_value)}"
+    if family > 1:
+        sureness = f"uncorrected {sureness} after Holm's correction for {family} comparisons"
     seeds = f"this counts the spread over {len(best.on(split))} seeds"
     noise = seeds if found.counts_training_noise else contrast.ONE_SEED
     return [f"{subject} {claim}: {scores}, {sureness}", noise]
+
+
+def _row_of_differences(
+    study: StudyResults, baseline: System, best: System, split: str
+) -> tuple[Comparison, int]:
+    """The comparison as the table of differences has it, and how many were corrected with it."""
+    for family in contrast.families(study, split):
+        if (baseline, best) in family:
+            return contrast.corrected(study, family, split)[family.index((baseline, best))], len(
+                family
+            )
+    return contrast.overall(study, baseline, best, split), 1

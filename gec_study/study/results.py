@@ -80,6 +80,8 @@ class System:
     baseline: str = ""
     failure: str = ""
     pseudo: dict[int | None, list[PseudoCorpus]] = field(default_factory=dict)
+    # MLflow's params, such as "model.width".
+    params: dict[str, str] = field(default_factory=dict)
 
     def on(self, split: str) -> list[Result]:
         """A result for each seed. Empty until all are in, and if they were scored differently."""
@@ -112,6 +114,16 @@ class EditPairs:
     sentences: int
 
 
+@dataclass(frozen=True)
+class DatasetSize:
+    """`split` is train, valid, test or seed. `references` is the most that a sentence has."""
+
+    name: str
+    split: str
+    sentences: int
+    references: int | None = None
+
+
 class Archive(Protocol):
     """What is too large to read for every run, and is fetched when a report asks for it."""
 
@@ -140,6 +152,16 @@ class StudyResults:
     winner: str = ""
     tested_winners: list[str] = field(default_factory=list)
     provenance: dict[str, str] = field(default_factory=dict)
+    datasets: list[DatasetSize] = field(default_factory=list)
+    # The names of runs that were deleted in MLflow, and so are not among `systems`.
+    deleted: list[str] = field(default_factory=list)
+    mlflow_url: str = ""
+
+    @property
+    def winner_is_lost(self) -> bool:
+        """Whether the search's winner, or one of its seeds, was deleted in MLflow."""
+        entries = {name.partition(", seed ")[0] for name in self.deleted}
+        return self.winner in entries
 
     def having(self, *roles: str) -> list[System]:
         return [system for system in self.systems if system.role in roles]

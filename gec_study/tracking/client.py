@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 from mlflow import MlflowClient
-from mlflow.entities import Run
+from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -22,6 +23,8 @@ from gec_study.steps.locks import locked
 from gec_study.study.keys import to_key
 
 PREFIX = "gec."
+# Where `mlflow ui` listens.
+LOCAL_UI = "http://127.0.0.1:5000"
 
 
 def connect(home: Home) -> MlflowClient:
@@ -87,10 +90,20 @@ def open_experiment(client: MlflowClient, home: Home, study: str, owner: str) ->
     return experiment.experiment_id
 
 
-def all_runs(client: MlflowClient, experiment_id: str) -> Iterator[Run]:
+def ui_address(home: Home) -> str:
+    """Where MLflow's pages are, without a user's name or password."""
+    address = urlsplit(home.tracking_uri)
+    if address.scheme not in ("http", "https"):
+        return LOCAL_UI
+    return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}"
+
+
+def all_runs(
+    client: MlflowClient, experiment_id: str, view: int = ViewType.ACTIVE_ONLY
+) -> Iterator[Run]:
     token = None
     while True:
-        page = client.search_runs([experiment_id], page_token=token)
+        page = client.search_runs([experiment_id], run_view_type=view, page_token=token)
         yield from page
         if not (token := page.token):
             return

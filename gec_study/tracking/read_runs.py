@@ -38,6 +38,7 @@ def system_of(top: Run, members: list[Run], state: str, shared: dict[str, Run]) 
         tags.get("baseline", ""),
         tags.get("failure", ""),
         {seed: corpora for seed, run in seeds.items() if (corpora := _pseudo(run, shared))},
+        params=top.data.params,
     )
 
 

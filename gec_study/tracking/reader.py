@@ -6,16 +6,24 @@ from collections import defaultdict
 from dataclasses import replace
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Run
+from mlflow.entities import Experiment, Run, ViewType
 
 from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.settings import hint
 from gec_study.study.entry import BEFORE_FINE_TUNING
 from gec_study.study.keys import to_key
-from gec_study.study.results import BEA_TEST, IMPORTED, Axis, Basis, StudyResults, System
+from gec_study.study.results import (
+    BEA_TEST,
+    IMPORTED,
+    Axis,
+    Basis,
+    DatasetSize,
+    StudyResults,
+    System,
+)
 from gec_study.tracking.archive import MlflowArchive
-from gec_study.tracking.client import PREFIX, all_runs, existing_store
+from gec_study.tracking.client import PREFIX, all_runs, existing_store, ui_address
 from gec_study.tracking.read_runs import own_tags, system_of
 
 FORMAT = 1
@@ -35,7 +43,7 @@ def read_study(name: str, home: Home) -> StudyResults:
         if name not in experiments:
             known = hint(name, experiments) if experiments else "Run a study first."
             raise GecStudyError(f"MLflow holds no study named {name!r}. {known}")
-        study = _read(client, experiments[name])
+        study = replace(_read(client, experiments[name]), mlflow_url=ui_address(home))
         if name == IMPORTED or IMPORTED not in experiments:
             return study
         outside = _read(client, experiments[IMPORTED]).systems
@@ -97,7 +105,19 @@ def _read(client: MlflowClient, experiment: Experiment) -> StudyResults:
             for key, value in sorted(tags.items())
             if key == "commit" or key.startswith("version.")
         },
+        datasets=[DatasetSize(*row) for row in json.loads(tags.get("datasets", "[]"))],
+        deleted=_deleted(client, experiment, runs),
     )
+
+
+def _deleted(client: MlflowClient, experiment: Experiment, active: list[Run]) -> list[str]:
+    """Not those that the study has since written again."""
+    present = {own_tags(run).get("id") for run in active}
+    gone = map(own_tags, all_runs(client, experiment.experiment_id, ViewType.DELETED_ONLY))
+    lost = [tags for tags in gone if "entry" in tags and tags.get("id") not in present]
+    whole = {tags["entry"] for tags in lost if tags["role"] != "seed"}
+    seeds = (f"{t['entry']}, seed {t.get('seed')}" for t in lost if t["entry"] not in whole)
+    return sorted({*whole, *seeds})
 
 
 def _systems(runs: list[Run], shared: dict[str, Run]) -> list[System]:

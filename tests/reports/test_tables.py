@@ -11,7 +11,7 @@ from gec_study.reports.exhibits import Table
 from gec_study.reports.output.formats import as_csv
 from gec_study.reports.selection import shown_types
 from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence, Scores
-from gec_study.study.results import Basis
+from gec_study.study.results import Basis, PseudoCorpus
 
 
 def by(table, key):
@@ -112,7 +112,11 @@ def test_a_mix_is_placed_among_corpora_of_its_size_and_then_among_its_parts(mixe
         low, high = sorted([row["A & A"].value, row["B & B"].value])
         mix = row["A & B"].value
         assert (row["position"] == "above", row["position"] == "below") == (mix > high, mix < low)
-    assert "twice the pseudo data" in alone.notes[0] and "twice" not in same_size.notes[0]
+    assert "pseudo data" not in " ".join(same_size.notes + alone.notes)  # these have none
+    corpus = PseudoCorpus("", 100)
+    systems = [replace(s, pseudo={1: [corpus] * len(s.name.split("&"))}) for s in mixes.systems]
+    same_size, alone = pseudo_data.combinations(replace(mixes, systems=systems))
+    assert "as much pseudo data" in same_size.notes[0] and "100 to 200 pairs" in alone.notes[0]
 
 
 def test_sweep_tables_hold_the_other_dimension_fixed(search):
@@ -138,7 +142,10 @@ def test_case_studies_go_both_ways_and_quote_the_gold(search, simulation):
     (table,) = corrections.case_studies(search)
     assert {row["better"] for row in table.rows} == {"", search.winner, "baseline, fresh seeds"}
     sentence = simulation.test.load().sentences[table.rows[0]["line"] - 1]
-    assert [row["sentence"] for row in table.rows[:2]] == [sentence.source, *sentence.references]
+    assert [str(row["sentence"]) for row in table.rows[:2]] == [
+        sentence.source,
+        *sentence.references,
+    ]
 
 
 def test_the_frame_is_tidy_and_its_types_add_up(home, simulation):

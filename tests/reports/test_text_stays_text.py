@@ -5,7 +5,8 @@ import re
 from gec_study.cli.printing import print_table
 from gec_study.reports.exhibits import Number, Plot, Table
 from gec_study.reports.frame import tidy
-from gec_study.reports.output.formats import as_csv, as_latex, as_markdown, frame_as_csv
+from gec_study.reports.output.formats import as_csv, as_markdown, frame_as_csv
+from gec_study.reports.output.latex import as_latex
 from gec_study.reports.output.page import render_page
 
 TEXT = "=a_b 5% $x$ <script> [y] \\z & 'q' |"
@@ -31,7 +32,7 @@ def test_latex_and_markdown_escape_their_own_signs():
         r"'q' \textbar{}"
     )
     assert as_latex(TABLE).count(escaped) == 3
-    assert r"& -1.50 $\pm$ 0.25 \\" in as_latex(TABLE)
+    assert r"& $-$1.50 $\pm$ 0.25 \\" in as_latex(TABLE)
     assert as_markdown(TABLE).count(r"=a\_b 5% \$x\$ \<script\> \[y\] \\z \& 'q' \|") == 3
 
 
@@ -45,7 +46,9 @@ def test_the_terminal_gets_no_markup_or_control_sequence(capsys):
 def test_the_page_holds_one_script_and_loads_nothing(awkward, awkward_sections, simulation):
     page = render_page(awkward, simulation.hostile, awkward_sections)
     assert page.count("<script") == 1 and "<ins>=&lt;script&gt;" in page
-    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)', page))
+    links = re.findall(r'href="([^"]*)', page)
+    assert all(link.startswith(("#", "http://127.0.0.1:5000/#/runs/")) for link in links)
 
 
 def test_figures_print_a_name_as_it_is(awkward_sections):

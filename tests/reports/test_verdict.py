@@ -1,8 +1,12 @@
+import re
 from dataclasses import replace
 from statistics import fmean
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from gec_study.reports.analyses import differences, overview
 from gec_study.reports.contrast import with_holm
 from gec_study.reports.verdict import best_trial, cautions, verdict
 from gec_study.scoring.significance import Comparison, compare
@@ -29,7 +33,7 @@ def test_the_winner_meets_its_own_baseline_on_the_first_test_set(search, simulat
 
 
 def test_every_look_at_the_test_set_is_counted(search):
-    assert "Winners that have met the test set: 2 (trial 1; trial 2)." in cautions(search)[0]
+    assert "Winners scored on the test set: 2 (trial 1; trial 2)." in cautions(search)[0]
 
 
 def test_a_winner_that_is_worse_or_no_better_is_called_so(search):
@@ -38,7 +42,11 @@ def test_a_winner_that_is_worse_or_no_better_is_called_so(search):
     reverse = with_system(search, "baseline, fresh seeds", baseline="trial 1, fresh seeds")
     assert "loses to the baseline" in verdict(replace(reverse, winner="baseline, fresh seeds"))
     itself = verdict(with_system(search, search.winner, baseline=search.winner))
-    assert "cannot be told apart" in itself and "+0.00 points" in itself and "p = 1.000" in itself
+    assert (
+        "does not differ significantly" in itself
+        and "+0.00 points" in itself
+        and "p = 1.000" in itself
+    )
 
 
 def test_without_test_scores_it_rests_on_dev(search):
@@ -63,8 +71,46 @@ def test_a_comparison_chooses_on_dev_whatever_the_test_scores(mixes):
 
 def test_a_lucky_first_seed_or_another_signature_cannot_win(awkward, simulation):
     assert awkward.named("late").results["dev"][0].value > awkward.named("middling").mean("dev")
-    assert f"so far, {simulation.hostile}, beats" in verdict(awkward)
+    assert f"on dev so far, {simulation.hostile}, " in verdict(awkward)
     assert cautions(awkward)[0] == "The study is still running, so these results are not final."
+
+
+@settings(max_examples=30)
+@given(st.lists(st.sampled_from([0.1, 0.5, 0.500001, 0.9]), min_size=3, max_size=3))
+def test_the_condition_called_best_is_the_best_in_the_main_table(mixes, values):
+    def scoring(system, value):
+        return replace(system, results={"dev": [replace(r, value=value) for r in system.on("dev")]})
+
+    study = replace(mixes, systems=list(map(scoring, mixes.systems, values)))
+    (table,) = overview.main_results(study)
+    printed = {row[0]: float(row[-1].split()[0]) for row in table.texts}
+    highest = {name for name, value in printed.items() if value == max(printed.values())}
+    said = verdict(study)
+    if highest == {"none"}:
+        assert said.startswith("The baseline, none, is the best condition on dev. The best other")
+    else:
+        found = re.match(r"The best condition on dev, (\w+)(?: \(tied with ([^)]*)\))?,", said)
+        assert {found[1], *(found[2].split("; ") if found[2] else [])} == highest
+
+
+def test_a_higher_score_that_is_no_candidate_is_mentioned(mixes):
+    best = mixes.named("A & B")
+    higher = [replace(result, value=0.999) for result in best.on("dev")]
+    ensemble = replace(best, name="E", role="ensemble", baseline="", results={"dev": higher})
+    said = verdict(replace(mixes, systems=[*mixes.systems, ensemble]))
+    assert said.startswith("The best condition on dev apart from ensembles, A & B,")
+    other = [replace(r, basis=replace(r.basis, signature="other")) for r in higher]
+    said = verdict(with_system(mixes, "B", results={"dev": other}))
+    assert said.startswith("The best condition on dev apart from those scored differently, A & B,")
+
+
+def test_the_verdict_has_the_figures_of_its_row_of_differences(awkward, simulation):
+    (table,) = differences.overall(awkward)
+    _, name, _, difference, low, high, p, significant = table.texts[0]
+    assert (name, significant) == (simulation.hostile, "no") and float(low) > 0
+    said = verdict(awkward)
+    assert f"does not differ significantly from the baseline, plain, at {difference} " in said
+    assert f"interval {low} to {high}, p = {p} after Holm's correction for 2 comparisons" in said
 
 
 def test_holm_raises_the_smallest_most_and_keeps_the_order():

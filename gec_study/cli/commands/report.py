@@ -57,7 +57,7 @@ def _write(name: str, home: "Home", out: Path | None) -> None:
 
     study, path = read_study(name, home), out or report_path(name, home)
     said, sections = verdict(study), make_sections(study)
-    files = paper_files(exhibit for section in sections for exhibit in section.exhibits)
+    files = paper_files([each for section in sections for each in section.exhibits], name)
     folder = path.with_name(f"{path.stem}-files")
     write_text(path, render_page(study, said, sections))
     write_files(files | {"results.csv": frame_as_csv(tidy(study)).encode()}, folder)

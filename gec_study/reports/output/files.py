@@ -5,21 +5,22 @@ from pathlib import Path
 
 from gec_study.corpora.lines import replacing
 from gec_study.reports.exhibits import Exhibit, Plot
-from gec_study.reports.output.formats import FORMATS
+from gec_study.reports.output.formats import as_csv, as_markdown
+from gec_study.reports.output.latex import as_latex
 
 WRITTEN = ".written"
 
 
-def paper_files(exhibits: Iterable[Exhibit]) -> dict[str, bytes]:
+def paper_files(exhibits: Iterable[Exhibit], study: str) -> dict[str, bytes]:
     """Each figure as PNG and PDF, and each table as CSV, Markdown and LaTeX."""
     files: dict[str, bytes] = {}
     for exhibit in exhibits:
         if isinstance(exhibit, Plot):
             files |= {f"{exhibit.name}.{kind}": exhibit.image(kind) for kind in ("png", "pdf")}
         else:
-            files |= {
-                f"{exhibit.name}.{k}": write(exhibit).encode() for k, write in FORMATS.items()
-            }
+            texts = as_csv(exhibit), as_markdown(exhibit), as_latex(exhibit, study)
+            for kind, text in zip(("csv", "md", "tex"), texts, strict=True):
+                files[f"{exhibit.name}.{kind}"] = text.encode()
     return files
 
 

@@ -6,9 +6,9 @@ from itertools import product
 from statistics import fmean
 
 from gec_study.reports import contrast, sentences
-from gec_study.reports.exhibits import Number, Row, Table, points
+from gec_study.reports.exhibits import Marked, Number, Row, Table, over_seeds
 from gec_study.reports.text import set_label
-from gec_study.scoring.scores import Scores
+from gec_study.scoring.scores import ScoredSentence, Scores
 from gec_study.study.results import StudyResults
 
 OPERATIONS = ("substitution", "deletion", "insertion")
@@ -28,8 +28,8 @@ def coincidence(study: StudyResults) -> Iterator[Table]:
         counts = [right_and_shared(*two) for two in runs]
         rows.append({"system": own.name})
         for name in OPERATIONS:
-            rates = [shared[name] / right[name] for right, shared in counts if right[name]]
-            rows[-1][name, "rate"] = points(rates) if len(rates) == len(counts) else None
+            rates = [100 * shared[name] / right[name] for right, shared in counts if right[name]]
+            rows[-1][name, "rate"] = over_seeds(rates) if len(rates) == len(counts) else None
             number = fmean(right[name] for right, _ in counts)
             rows[-1][name, "right edits"] = Number(number, style=",.0f")
     title = f"Correction Coincidence Rate on {set_label(split, a.basis(split))}"
@@ -64,20 +64,33 @@ def case_studies(study: StudyResults) -> Iterator[Table]:
         for case in cases[:CASES_EACH_WAY]:
             gold = sentences.gold_pieces(case.b if better is b else case.a)
             texts = [
-                (
-                    "gold",
-                    " ".join(filter(None, (p.correction if p.verdict else p.source for p in gold))),
-                ),
-                (a.name, case.a.hypothesis),
-                (b.name, case.b.hypothesis),
+                ("gold", _marked(gold)),
+                (a.name, _output(case.a)),
+                (b.name, _output(case.b)),
             ]
             first: Row = {"line": case.number, "better": better.name}
-            rows.append(first | {"version": "source", "sentence": case.a.source})
+            rows.append(first | {"version": "source", "sentence": _marked(gold, source=True)})
             rows += (
                 {"line": "", "better": "", "version": n, "sentence": text} for n, text in texts
             )
     note = (
         f"For each system's first seed, the {CASES_EACH_WAY} sentences where it leads most in "
-        f"right minus wrong edits, those of up to {SHORT_ENOUGH} tokens first."
+        f"right minus wrong edits, those of up to {SHORT_ENOUGH} tokens first. Bold marks the "
+        "errors in the source, and the changed tokens in the other versions."
     )
-    yield Table("case-studies", f"Case studies on {set_label(split, a.basis(split))}", rows, [note])
+    title = f"Case studies on {set_label(split, a.basis(split))}"
+    yield Table("case-studies", title, rows, [note], rules=range(4, len(rows), 4))
+
+
+def _output(sentence: ScoredSentence) -> Marked | str:
+    """Unmarked if the scorer's edits do not spell the output, as when it ignores case."""
+    marked = _marked(sentences.output_pieces(sentence))
+    return marked if str(marked) == sentence.hypothesis else sentence.hypothesis
+
+
+def _marked(pieces: list[sentences.Piece], *, source: bool = False) -> Marked:
+    texts = [
+        (p.correction if p.verdict and not source else p.source, bool(p.verdict)) for p in pieces
+    ]
+    spaced = [part for each in texts if each[0] for part in ((" ", False), each)]
+    return Marked(tuple(spaced[1:]))

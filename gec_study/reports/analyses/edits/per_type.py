@@ -51,8 +51,10 @@ def per_type_bars(study: StudyResults) -> Iterator[Plot]:
             if score is None:
                 plot.text(1, y, "no gold edits", va="center", fontsize=5.5, style="italic")
                 continue
-            bar = plot.barh(y, score.value, height, xerr=score.deviation, color=shade)
-            end = score.value + (score.deviation or 0)
+            bar = plot.barh(y, score.value, height, color=shade)
+            # Not the deviation, which could reach below 0 or above 100.
+            seeds = [100 * result.by_type[name].f(0.5) for result in system.on(split)]
+            plot.hlines(y, min(seeds), end := max(seeds), color="black", linewidth=0.8)
             text = f"{score.value:.1f}"
             plot.annotate(text, (end, y), (2, 0), textcoords="offset points", va="center", size=5.5)
         entries.append((bar, system.name))
@@ -62,7 +64,7 @@ def per_type_bars(study: StudyResults) -> Iterator[Plot]:
     plot.set_xlabel(style.wrapped(score_label(split, systems[0].basis(split)), 32))
     style.legend_below(figure, entries)
     if any(len(system.on(split)) > 1 for system in systems):
-        note += " Lines are one standard deviation over seeds."
+        note += " Lines reach from the lowest seed to the highest."
     yield Plot("per-type", "F0.5 by error type (gold edits in brackets)", figure, [*notes, note])
 
 
@@ -111,7 +113,7 @@ def _table(name: str, candidates: list[System], split: str) -> Table:
         rows.append({"type": error_type, "gold edits": Number(count, style=",.0f")})
         rows[-1] |= {(label, column_name(s)): type_score(s, split, error_type) for s in systems}
     notes += [note, SEEDS_NOTE, *[NO_SUPPORT] * any(None in row.values() for row in rows)]
-    return Table(name, "F0.5 by error type", rows, notes)
+    return Table(name, "F0.5 by error type", rows, notes, systems_in="columns")
 
 
 def column_name(system: System) -> str:

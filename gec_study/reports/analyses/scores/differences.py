@@ -7,34 +7,36 @@ from matplotlib.figure import Figure
 from gec_study.reports import contrast, style
 from gec_study.reports.analyses.edits.per_type import column_name, type_label
 from gec_study.reports.exhibits import Exhibit, Number, Plot, Row, Table
-from gec_study.reports.selection import best_system, compared, gold_edits, shown_types
+from gec_study.reports.selection import gold_edits, shown_types
 from gec_study.reports.sentences import edited_pair
 from gec_study.reports.text import counted, score_label
 from gec_study.scoring.significance import Comparison
 from gec_study.study.entry import DEV
-from gec_study.study.results import IMPORTED, StudyResults, System
+from gec_study.study.results import StudyResults
 
 
 def overall(study: StudyResults) -> Iterator[Table]:
     """Each system against its baseline on each test set, or failing those on dev."""
-    tested = [split for split in study.tests if _pairs(study, split)]
+    tested = [split for split in study.tests if contrast.families(study, split)]
     rows: list[Row] = []
     found: list[Comparison] = []
-    for split in tested or [DEV]:
-        pairs = _pairs(study, split)
-        family = contrast.with_holm([contrast.overall(study, a, b, split) for a, b in pairs])
-        for (a, b), comparison in zip(pairs, family, strict=True):
-            names: Row = {"system": column_name(b), "against": column_name(a)}
-            rows.append({"score": score_label(split, a.basis(split))} | names)
-            rows[-1] |= contrast.cells(comparison)
-        found += family
+    starts, splits = [], tested or [DEV]
+    for split in splits:
+        for family in contrast.families(study, split):
+            starts.append(len(rows))
+            comparisons = contrast.corrected(study, family, split)
+            for (a, b), comparison in zip(family, comparisons, strict=True):
+                names: Row = {"system": column_name(b), "against": column_name(a)}
+                rows.append({"score": score_label(split, a.basis(split))} | names)
+                rows[-1] |= contrast.cells(comparison)
+            found += comparisons
     notes = [contrast.noise_note(found)]
-    if len(found) > max(len(tested), 1):
+    if len(rows) > len(starts):
+        over = "each block of rows" if len(starts) > 1 else "the rows"
         notes.append(
-            "Holm's method corrects the p-values over each set's rows, so they may exceed the "
-            "verdict's, which is one comparison chosen on dev. Intervals are not corrected."
+            f"Holm's method corrects the p-values over {over}; intervals are not corrected."
         )
-    yield Table("differences", "Differences, in points", rows, notes)
+    yield Table("differences", "Differences, in points", rows, notes, rules=starts[1:])
 
 
 def by_type(study: StudyResults) -> Iterator[Exhibit]:
@@ -58,21 +60,6 @@ def by_type(study: StudyResults) -> Iterator[Exhibit]:
     if shown := {type_label(name, n): found[name] for name, n in types.items() if name in found}:
         title = "Differences by error type, with 95% intervals"
         yield Plot("per-type-differences", title, _forest(shown, label), [which, *notes])
-
-
-def _pairs(study: StudyResults, split: str) -> list[tuple[System, System]]:
-    """Own systems meet their baselines, and imported ones the best system."""
-    own = [] if study.kind == IMPORTED else [*compared(study), *study.having("ensemble")]
-    pairs = [(study.named(system.baseline), system) for system in own]
-    outside = [system for system in study.having(IMPORTED) if system.on(split)]
-    first = outside[0] if study.kind == IMPORTED and outside else best_system(study)
-    pairs += [(first, system) for system in outside if system is not first]
-    return [
-        (a, b)
-        for a, b in pairs
-        if a and a.on(split) and b.on(split) and a.basis(split) == b.basis(split)
-        if a.on(split)[0].has_sentences
-    ]
 
 
 def _forest(found: dict[str, Comparison], label: str) -> Figure:

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
+from gec_study.reports.analyses.scores.published_rows import published_blocks
 from gec_study.reports.exhibits import Cell, Number, Row, Table, points
-from gec_study.reports.published import published_for
-from gec_study.reports.selection import compared, overall_score, with_imported
+from gec_study.reports.published import has_cao_baselines
+from gec_study.reports.selection import compared, row_name, with_imported
 from gec_study.reports.text import one_line, set_label
 from gec_study.study.entry import DEV
-from gec_study.study.results import IMPORTED, Basis, StudyResults, System
+from gec_study.study.results import IMPORTED, StudyResults, System
 
 SEEDS_NOTE = "Scores are out of 100; with several seeds, the mean ± the sample standard deviation."
 LONGEST_REASON = 300
@@ -28,7 +29,7 @@ def trials(study: StudyResults) -> Iterator[Table]:
         row["state"] = system.state
         if system.failure:
             row["failure"] = one_line(system.failure.partition("\n")[0])[:LONGEST_REASON]
-    title = "Trials" if study.kind == "search" else "Conditions on dev"
+    title = "Trials" if study.kind == "search" else "Runs on dev"
     yield Table("trials", title, rows, notes)
 
 
@@ -36,7 +37,7 @@ def main_results(study: StudyResults) -> Iterator[Table]:
     """Cao et al.'s Tables 1 and 2, and Koyama et al.'s Table 2."""
     singles = compared(study)
     if study.kind == "search" and study.tests:
-        # Winners of a shorter search have met the test set too, and hiding them would flatter.
+        # Winners of a shorter search have test scores too, and hiding them would flatter.
         tested = [s for s in study.systems if s.role != IMPORTED and any(map(s.on, study.tests))]
         singles += [system for system in tested if system not in singles]
     yield from _main(study, "main", "Main results", with_imported(study, singles), False)
@@ -53,7 +54,9 @@ def _settings(study: StudyResults, system: System) -> Row:
     return {axis.name: setting(system.point.get(axis.name)) for axis in study.axes}
 
 
-def add_scores(rows: list[Row], systems: Sequence[System], splits: Sequence[str]) -> list[str]:
+def add_scores(
+    rows: list[Row], systems: Sequence[System], splits: Sequence[str], *, f1: bool = False
+) -> list[str]:
     """Give each system's row its scores, and return the notes that they need."""
     notes = [SEEDS_NOTE]
     for row, system in zip(rows, systems, strict=True):
@@ -66,8 +69,11 @@ def add_scores(rows: list[Row], systems: Sequence[System], splits: Sequence[str]
         for row, system in zip(rows, systems, strict=True):
             if system.on(split):
                 heading = set_label(split, bases[0])
-                row |= {(heading, name): cell for name, cell in _scores(system, split).items()}
+                cells = _scores(system, split, f1)
+                row |= {(heading, name): cell for name, cell in cells.items()}
                 if len(bases) > 1:
+                    # Scores that cannot be compared have no best.
+                    row |= {(heading, n): Number(c.value, c.deviation) for n, c in cells.items()}
                     row[heading, "scored differently"] = (
                         f"way {bases.index(system.basis(split)) + 1}"
                     )
@@ -85,12 +91,13 @@ def add_scores(rows: list[Row], systems: Sequence[System], splits: Sequence[str]
     return notes
 
 
-def _scores(system: System, split: str) -> dict[str, Cell]:
-    cells: dict[str, Cell] = {}
+def _scores(system: System, split: str, f1: bool) -> dict[str, Number]:
+    cells = {}
     if totals := [result.total for result in system.on(split) if result.total]:
         cells["P"] = points(total.precision for total in totals)
         cells["R"] = points(total.recall for total in totals)
-    return cells | {system.basis(split).measure: overall_score(system, split)}
+    cells[system.basis(split).measure] = points(result.value for result in system.on(split))
+    return cells | ({"F1": points(total.f(1) for total in totals)} if f1 and totals else {})
 
 
 def _main(
@@ -101,8 +108,9 @@ def _main(
         return
     rows: list[Row] = []
     for system in systems:
-        remark = IMPORTED if system.role == IMPORTED else "winner" * (system.name == study.winner)
-        rows.append({"system": f"{system.name} ({remark})" if remark else system.name})
+        rows.append({"system": row_name(study, system)})
+        if has_cao_baselines(study) and not ensemble:
+            rows[-1]["architecture"] = _architecture(system)
         rows[-1] |= _settings(study, system)
         if any(each.pseudo for each in systems) and not ensemble:
             sizes = [sum(corpus.pairs for corpus in each) for each in system.pseudo.values()]
@@ -113,21 +121,16 @@ def _main(
         for test in study.tests
         if any(system.on(test) for system in systems)
     }
-    if published := list(_published_rows(study, bases, ensemble)):
-        notes.append(
-            "Published rows are the papers' figures, from their own models and data sizes."
-        )
-    yield Table(name, title, rows + published, notes)
+    rules = []
+    for block, remark in published_blocks(study, bases, ensemble):
+        rules.append(len(rows))
+        rows += block
+        notes.append(remark)
+    if "architecture" in rows[0]:
+        notes.append("An architecture is its embedding, hidden and feed-forward widths.")
+    yield Table(name, title, rows, notes, rules=rules)
 
 
-def _published_rows(study: StudyResults, bases: dict[str, Basis], ensemble: bool) -> Iterator[Row]:
-    for system in published_for(study, ensemble):
-        row: Row = {}
-        for split, basis in bases.items():
-            figures = system.beside(basis)
-            names = ["P", "R", basis.measure][-len(figures) :]
-            for name, figure in zip(names, figures, strict=False):
-                digits = len(figure.partition(".")[2])
-                row[set_label(split, basis), name] = Number(float(figure), style=f".{digits}f")
-        if row:
-            yield {"system": f"{system.name} (published: {system.paper})", **row}
+def _architecture(system: System) -> str | None:
+    sizes = [system.params.get(f"model.{name}", "") for name in ("width", "width", "feed_forward")]
+    return "-".join(sizes) if all(sizes) else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from gec_study.reports import contrast
-from gec_study.reports.exhibits import Number, Row, Table
+from gec_study.reports.exhibits import Number, Points, Row, Table
 from gec_study.reports.selection import (
     comparable,
     compared,
@@ -36,7 +36,10 @@ def edit_pairs(study: StudyResults) -> Iterator[Table]:
         if not all(counted):
             continue
         for (corpus,), each in zip(system.pseudo.values(), counted, strict=True):
-            samples.add(f"{each[OVERALL].sentences:,} of {corpus.pairs:,}")
+            taken = each[OVERALL].sentences
+            samples.add(
+                f"all {taken:,}" if taken == corpus.pairs else f"{taken:,} of {corpus.pairs:,}"
+            )
         alike = system.on(earlier) and system.basis(earlier) == system.basis(split)
         # The plain annotator's M, R and U say nothing of the server's DET, and zero would.
         typed_alike = any(name in each for name in types for each in counted)
@@ -45,17 +48,17 @@ def edit_pairs(study: StudyResults) -> Iterator[Table]:
                 counts = [getattr(each[name], column) if name in each else 0 for each in counted]
                 known = name == OVERALL or typed_alike
                 row[system.name, column] = Number(fmean(counts), style=",.0f") if known else None
-            row[system.name, "with FT"] = _score(system, split, name)
-            row[system.name, "without FT"] = _score(system, earlier, name) if alike else None
+            row[system.name, "F0.5 w/ FT"] = _mean(system, split, name)
+            row[system.name, "F0.5 w/o FT"] = _mean(system, earlier, name) if alike else None
     if samples:
         notes += [
-            f"Edit pairs are counted in {' or '.join(sorted(samples))} pseudo pairs a corpus, and "
-            "averaged over seeds: tokens are all of them, types the distinct ones. FT is "
-            "fine-tuning.",
+            f"Edit pairs are counted in {' or '.join(sorted(samples))} pseudo pairs a corpus, "
+            "and tokens are all of them, types the distinct ones. FT is fine-tuning. Counts and "
+            "scores are means over seeds.",
             which,
         ]
         title = f"Edit pairs in the pseudo data, and {score_label(split, systems[0].basis(split))}"
-        yield Table("edit-pairs", title, list(rows.values()), notes)
+        yield Table("edit-pairs", title, list(rows.values()), notes, "groups", rules=[1])
 
 
 def combinations(study: StudyResults) -> Iterator[Table]:
@@ -67,35 +70,30 @@ def combinations(study: StudyResults) -> Iterator[Table]:
     for number, name in enumerate(mixed, 1):
         alone = name.split(JOINER)
         doubled = [JOINER.join([part, part]) for part in alone]
-        for kind, rivals, note in (
-            (
-                "same-size",
-                doubled,
-                "All three have as much pseudo data, so only its source differs.",
-            ),
-            (
-                "alone",
-                alone,
-                f"{name} has twice the pseudo data too: a gain may be from size alone.",
-            ),
-        ):
-            if all(rival in systems for rival in rivals):
-                three = [systems[each] for each in (*rivals, name)]
-                sizes = {sum(c.pairs for c in seed) for s in three for seed in s.pseudo.values()}
-                if rivals is doubled and len(sizes) > 1:
-                    note = f"Their pseudo data differs in size: {min(sizes):,} to {max(sizes):,}."
-                yield _placed(study, f"combination-{number}-{kind}", three, split, note)
+        for kind, others in (("same-size", doubled), ("alone", alone)):
+            if all(other in systems for other in others):
+                three = [systems[each] for each in (*others, name)]
+                yield _placed(study, f"combination-{number}-{kind}", three, split)
 
 
-def _placed(study: StudyResults, name: str, three: list[System], split: str, note: str) -> Table:
-    *rivals, mix = three
+def _size_notes(three: list[System]) -> list[str]:
+    sizes = {sum(c.pairs for c in seed) for system in three for seed in system.pseudo.values()}
+    if len(sizes) > 1:
+        differ = f"Their pseudo data differs in size, from {min(sizes):,} to {max(sizes):,} pairs"
+        return [f"{differ}: a gain may be from size alone."]
+    alike = all(system.pseudo for system in three)
+    return ["All three have as much pseudo data, so only its source differs."] * alike
+
+
+def _placed(study: StudyResults, name: str, three: list[System], split: str) -> Table:
+    *others, mix = three
     types, which = shown_types(comparable(study.having("condition"), split)[0][0], split)
     tests = []
     if mix.on(split)[0].has_sentences:
         tests = [
-            contrast.by_type(study, rival, mix, split)
-            | {OVERALL: contrast.overall(study, rival, mix, split)}
-            for rival in rivals
+            contrast.by_type(study, other, mix, split)
+            | {OVERALL: contrast.overall(study, other, mix, split)}
+            for other in others
         ]
     rows: list[Row] = []
     for error_type in (OVERALL, *types):
@@ -104,27 +102,34 @@ def _placed(study: StudyResults, name: str, three: list[System], split: str, not
         row["position"] = _position([score.value for score in scores if score])
         if tests and all(error_type in test for test in tests):
             clear = [contrast.is_significant(test[error_type]) for test in tests]
-            names = [rival.name for rival, is_so in zip(rivals, clear, strict=True) if is_so]
-            row["told apart from"] = "both" if all(clear) else names[0] if names else "neither"
+            names = [other.name for other, is_so in zip(others, clear, strict=True) if is_so]
+            row["differs significantly from"] = (
+                "both" if all(clear) else names[0] if names else "neither"
+            )
         rows.append(row)
     if tests:
         noise = contrast.noise_note([test[OVERALL] for test in tests])
         tested = f"Position goes by the means; the tests are Holm-corrected over types. {noise}"
     else:
         tested = "Position goes by the means. A server's totals allow no test."
-    title = f"{mix.name} beside {rivals[0].name} and {rivals[1].name}"
-    return Table(
-        name, f"{title}: {score_label(split, mix.basis(split))}", rows, [note, tested, which]
-    )
+    title = f"{mix.name} beside {others[0].name} and {others[1].name}"
+    title += f": {score_label(split, mix.basis(split))}"
+    return Table(name, title, rows, [*_size_notes(three), tested, which], "columns", rules=[1])
 
 
 def _position(means: list[float]) -> str | None:
     if len(means) < 3:
         return None
-    *rivals, mix = (round(mean, 9) for mean in means)
-    if rivals == [mix, mix]:
+    *others, mix = (round(mean, 9) for mean in means)
+    if others == [mix, mix]:
         return "equal"
-    return "above" if mix > max(rivals) else "below" if mix < min(rivals) else "between"
+    return "above" if mix > max(others) else "below" if mix < min(others) else "between"
+
+
+def _mean(system: System, split: str, name: str) -> Points | None:
+    """As the paper prints it. The table by type has the deviations."""
+    score = _score(system, split, name)
+    return Points(score.value, style=".1f") if score else None
 
 
 def _score(system: System, split: str, name: str) -> Number | None:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from gec_study.reports import style
 from gec_study.reports.analyses.scores.overview import add_scores, setting
-from gec_study.reports.exhibits import Exhibit, Plot, Row, Table, points
+from gec_study.reports.exhibits import Exhibit, Plot, Row, Table
 from gec_study.reports.selection import comparable, finished_trials
 from gec_study.reports.text import score_label
 from gec_study.study.entry import DEV
@@ -20,7 +20,7 @@ from gec_study.study.space import show
 
 FEWEST_IN_A_SWEEP = 3
 CHARACTERS_ACROSS = 36
-SPREAD = "Bands and bars are one standard deviation over seeds."
+SPREAD = "Bands and bars reach from the lowest seed to the highest."
 
 
 def sweeps(study: StudyResults) -> Iterator[Exhibit]:
@@ -42,7 +42,7 @@ def sweeps(study: StudyResults) -> Iterator[Exhibit]:
         rows: list[Row] = [
             {"run": each.name, axis.name: setting(each.point.get(axis.name))} for each in systems
         ]
-        yield Table(name, title + at, rows, left_out + add_scores(rows, systems, [DEV]))
+        yield Table(name, title + at, rows, left_out + add_scores(rows, systems, [DEV], f1=True))
 
 
 def draw_baselines(plot: Axes, study: StudyResults, trials: list[System]) -> list[tuple[Any, str]]:
@@ -50,18 +50,23 @@ def draw_baselines(plot: Axes, study: StudyResults, trials: list[System]) -> lis
     baselines = _baselines(study, trials)
     entries = []
     for index, baseline in enumerate(baselines):
-        score = points(result.value for result in baseline.on(DEV))
+        low, mean, high = _seed_range(baseline)
         few = len(baselines) <= len(style.DASHES)
         dashes = style.DASHES[index if few else 0]
-        line = plot.axhline(score.value, color=style.GREY, linestyle=dashes, linewidth=0.9)
-        if score.deviation and few:
-            low, high = score.value - score.deviation, score.value + score.deviation
+        line = plot.axhline(mean, color=style.GREY, linestyle=dashes, linewidth=0.9)
+        if low < high and few:
             plot.axhspan(low, high, color=style.GREY, alpha=0.15, linewidth=0)
         if few or not index:
             entries.append((line, baseline.name if few else "the trials' baselines"))
     plot.use_sticky_edges = False
     plot.margins(y=0.08)
     return entries
+
+
+def _seed_range(system: System) -> tuple[float, float, float]:
+    """Lowest, mean and highest on dev. A mean ± its deviation could pass 0 or 100."""
+    values = [100 * result.value for result in system.on(DEV)]
+    return min(values), 100 * system.mean(DEV), max(values)
 
 
 def _baselines(study: StudyResults, trials: list[System]) -> list[System]:
@@ -96,15 +101,14 @@ def _figure(
         figure.set_figheight(figure.get_figheight() + 0.06 * widest * crowded)
         plot.set_xticks(range(len(choices)), labels, rotation=90 * crowded)
         plot.set_xlim(-0.5, len(choices) - 0.5)
-    scores = [points(result.value for result in trial.on(DEV)) for trial in trials]
-    y, spread = np.array([(score.value, score.deviation or 0) for score in scores]).T
+    low, y, high = np.array([_seed_range(trial) for trial in trials]).T
     blue = style.colour(0)
     size = 4 if len(trials) < 60 else 1.5
     (dots,) = plot.plot(x, y, "o-" if joined else "o", color=blue, markersize=size)
-    if spread.any() and joined:
-        plot.fill_between(x, y - spread, y + spread, color=blue, alpha=0.2, linewidth=0)
-    elif spread.any():
-        plot.vlines(x, y - spread, y + spread, color=blue, linewidth=size / 5)
+    if (low < high).any() and joined:
+        plot.fill_between(x, low, high, color=blue, alpha=0.2, linewidth=0)
+    elif (low < high).any():
+        plot.vlines(x, low, high, color=blue, linewidth=size / 5)
     style.show_dimension(plot, "x", axis)
     plot.set_ylabel(style.wrapped(score_label(DEV, trials[0].basis(DEV)), 28))
     style.legend_below(figure, [(dots, label), *draw_baselines(plot, study, trials)])
