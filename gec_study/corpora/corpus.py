@@ -30,12 +30,15 @@ class Sentence:
     `annotations` maps annotator ids to their edits, in file order, and is None for parallel text.
     An annotator who changed nothing has no edits; one who did not annotate is absent.
     `flawed` marks edits that overlap or leave the sentence, so that `references` cannot be trusted.
+    `group` is a label, such as the writer's level.
     """
 
     source: str
     references: tuple[str, ...]
     annotations: dict[int, tuple[Edit, ...]] | None = field(default=None, hash=False)
     flawed: bool = False
+    # Out of `repr`, which the practice corpus's identity hashes.
+    group: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)

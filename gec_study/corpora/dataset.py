@@ -5,13 +5,14 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import get_args
 
 from gec_study.corpora.corpus import Corpus, Sentence, Unit
 from gec_study.corpora.formats.reader import CORPUS_SUFFIXES, Reading
+from gec_study.corpora.groups import groups_of
 from gec_study.corpora.lines import PathLike, content_suffix
 from gec_study.corpora.named.catalogue import NAMED_SETS, Metric, Role, named_origin, named_set
 from gec_study.corpora.origins import Files, Joined, Origin, Practice, Selection, Take, parts_of
@@ -23,6 +24,7 @@ class Dataset:
     """`Dataset("bea-dev")`, `Dataset("gold.m2")` or `Dataset("src.txt", ["ref0.txt", "ref1.txt"])`.
 
     Paths and $GEC_STUDY_DATA are fixed on construction, so it means the same in another process.
+    `groups` gives each sentence a label: a file with one on each line, or a list.
     """
 
     name: str
@@ -44,6 +46,7 @@ class Dataset:
         role: Role | None = None,
         metric: Metric | None = None,
         tokenize: bool = False,
+        groups: PathLike | Sequence[str] | None = None,
     ) -> None:
         _check_choice("unit", unit, Unit)
         _check_choice("role", role, Role)
@@ -70,6 +73,8 @@ class Dataset:
             raw = role == "seed" and len(paths) == 1
             raw &= content_suffix(paths[0]) not in CORPUS_SUFFIXES
             origin = Files(tuple(paths), Reading(unit, language, tokenize), "raw" if raw else None)
+        if groups is not None:
+            origin = _with_groups(name, origin, groups)
         vars(self).update(name=name, origin=origin, unit=unit, language=language, role=role)
         vars(self).update(metric=metric, official=official, synthetic=isinstance(origin, Practice))
 
@@ -97,6 +102,10 @@ class Dataset:
         """The sentences of `load`, one at a time, for a corpus of any size."""
         self._require()
         return self.origin.stream()
+
+    def groups(self) -> tuple[str, ...]:
+        """Each sentence's label, or nothing if the set has no groups."""
+        return groups_of(self.load().sentences)
 
     def stream_sources(self) -> Iterator[str]:
         self._require()
@@ -145,6 +154,14 @@ class Dataset:
 @lru_cache(maxsize=6)
 def _load(dataset: Dataset, identity: str) -> Corpus:
     return Corpus(dataset.name, tuple(dataset.origin.stream()), dataset.unit, dataset.language)
+
+
+def _with_groups(name: str, origin: Origin, groups: PathLike | Sequence[str]) -> Files:
+    if not isinstance(origin, Files):
+        raise GecStudyError(f"{name} is generated or joined from other sets, and takes no groups.")
+    if isinstance(groups, str | os.PathLike):
+        return replace(origin, groups=Path(groups).expanduser().absolute())
+    return replace(origin, groups=tuple(map(str, groups)))
 
 
 def _is_name(text: PathLike) -> bool:

@@ -1,8 +1,11 @@
 """What one annotator's edits make of a sentence."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from gec_study.corpora.corpus import Edit
+
+ERRANT_TYPE = re.compile(r"[MRU](:[A-Z]+)+|UNK")
 
 
 def apply_edits(tokens: Sequence[str], edits: Iterable[Edit]) -> tuple[str, list[Edit]]:
@@ -26,6 +29,11 @@ def apply_edits(tokens: Sequence[str], edits: Iterable[Edit]) -> tuple[str, list
             applied.add(change)
     corrected += tokens[done:]
     return " ".join(corrected), left_out
+
+
+def deletes_space(edit: Edit) -> bool:
+    """What is left of an edit that deleted a whitespace token, which our sources do not keep."""
+    return edit.type == "U:SPACE" and edit.start == edit.end
 
 
 def _only_marks(edit: Edit) -> bool:

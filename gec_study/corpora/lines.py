@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import os
+import re
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,7 @@ MAX_TOKENS = 2000
 
 PathLike = str | os.PathLike[str]
 
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")
 _DECOMPRESSORS = {".gz": gzip.open, ".bz2": bz2.open}
 
 
@@ -38,7 +40,7 @@ def stream_lines(path: PathLike) -> Iterator[str]:
             for number, raw in enumerate(file, 1):
                 # Files that were joined or pasted together carry marks in the middle too.
                 line = raw.decode("utf-8").replace("\ufeff", "")
-                if "\0" in line or "\x1b[" in line:
+                if "\0" in line or ("\x1b" in line and _COLOUR_CODE.search(line)):
                     raise GecStudyError(
                         f"{path}, line {number}: holds NUL bytes or terminal colour codes. "
                         "Save the file as plain UTF-8 text."
@@ -80,8 +82,13 @@ def read_lines(path: PathLike) -> list[str]:
 
 
 def read_hypotheses(path: PathLike, expected: int, against: str) -> list[str]:
-    """Exactly `expected` lines, one for each sentence of the set named `against`."""
-    lines = read_lines(path)
+    """Exactly `expected` lines, one for each sentence of the set named `against`.
+
+    A line of any length is read: a system that loops on one sentence still gets its score.
+    """
+    lines = [" ".join(line.split()) for line in stream_lines(path)]
+    if not lines:
+        raise GecStudyError(f"{path} is empty. It should hold one sentence a line.")
     while len(lines) > expected and not lines[-1]:
         lines.pop()
     if len(lines) != expected:

@@ -17,6 +17,8 @@ from gec_study.corpora.formats.reader import (
     stream_files,
     stream_sources,
 )
+from gec_study.corpora.formats.revisions import revisions
+from gec_study.corpora.groups import Labels, has_published_groups, labelled, published_groups
 from gec_study.corpora.named.practice import practice_sentences
 from gec_study.corpora.seed_text.raw_text import files_under
 from gec_study.errors import GecStudyError
@@ -36,30 +38,44 @@ class Origin(Protocol):
 
 @dataclass(frozen=True)
 class Files:
-    """`if_missing` is a message with a place for the path. No `format` means: look at the file."""
+    """`if_missing` is a message with a place for the path. No `format` means: look at the file.
+
+    `groups` labels the sentences; by default they have their publishers' labels, if any.
+    """
 
     paths: tuple[Path, ...]
     reading: Reading
     format: Format | None = None
     if_missing: str = "{} does not exist. Check the path."
+    groups: Labels | None = None
 
     def missing(self) -> list[str]:
+        if isinstance(self.groups, Path) and not self.groups.exists():
+            return [f"{self.groups} does not exist. Check the path."]
         absent = [path for path in self.paths if not path.exists()]
         return [self.if_missing.format(absent[0])] if absent else []
 
     def has_references(self) -> bool:
         if self.format is None and self.missing():
             return True
-        if self.format is None and self.format_name() in ("table", "jsonl", "mucgec"):
+        if self.format is None and self.format_name() in ("table", "jsonl", "parquet", "mucgec"):
             return _rows_have_references(self, _content_hash(self.paths[0]))
         return self.format_name() not in ("lines", "raw")
 
     def fingerprint(self) -> object:
         files = files_under(self.paths) if self.format == "raw" else self.paths
-        return [self.format_name(), self.reading.tokenize, [_content_hash(one) for one in files]]
+        hashes = [_content_hash(one) for one in files]
+        # No named set is among the files that were once misread.
+        revised = [] if self.format else _revisions(self.paths, self.format_name(), tuple(hashes))
+        return [self.format_name(), self.reading.tokenize, hashes, *revised]
 
     def stream(self) -> Iterator[Sentence]:
-        return stream_files(self.paths, self.format_name(), self.reading)
+        sentences = stream_files(self.paths, self.format_name(), self.reading)
+        if self.groups is None and not has_published_groups(self.paths[0].name):
+            return sentences
+        count = sum(1 for _ in self.stream_sources())
+        labels = self.groups or published_groups(self.paths[0].name, count)
+        return labelled(sentences, labels, count) if labels else sentences
 
     def stream_sources(self) -> Iterator[str]:
         return stream_sources(self.paths, self.format_name(), self.reading)
@@ -163,6 +179,11 @@ def bytes_on_disk(origin: Origin) -> int:
 @cache
 def _rows_have_references(files: Files, content: str) -> bool:
     return any(row.references for row in read_rows(files.paths, files.format_name()))
+
+
+@cache
+def _revisions(paths: tuple[Path, ...], format: Format, content: tuple[str, ...]) -> list[str]:
+    return revisions(paths, format)
 
 
 def _content_hash(path: Path) -> str:

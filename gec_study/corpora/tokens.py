@@ -1,13 +1,16 @@
 """Cuts text into tokens. Only the text itself decides where: never a gold correction."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
 from gec_study.corpora.corpus import Unit
 from gec_study.errors import GecStudyError
 
+HAN = "\u3400-\u9fff"
+_NOT_A_LETTER = re.compile(rf"[\W{HAN}]")
+_GLUED_MARK = re.compile(r"\w\w[.!?]$|\w\w, ")
 _PLAIN_MARKS = dict(zip("‘’′´“”„–—―", "''''\"\"\"---", strict=True))
 _HALF_WIDTH_MARKS = dict(zip("：；（）", ":;()", strict=True))
 _TO_PLAIN = str.maketrans(_PLAIN_MARKS)
@@ -37,6 +40,36 @@ def written_words(tokens: list[str]) -> list[list[str]]:
         quoting ^= token == '"'
         holds_next = opens_quote or links or token in _LEANS_FORWARD
     return words
+
+
+def untokenised_share(lines: Sequence[str]) -> float:
+    """The share of lines in which punctuation clings to a word."""
+    return sum(bool(_GLUED_MARK.search(line)) for line in lines) / max(len(lines), 1)
+
+
+def recut_token(text: str, source: str) -> str | None:
+    """A token of one side that the other side has as several."""
+    if text == source:
+        return None
+    ours, theirs = text.split(), source.split()
+    for one, other in (ours, theirs), (theirs, ours):
+        known = set(other)
+        for token in one:
+            # Joining or splitting plain letters ("some times") is a correction.
+            if token not in known and _NOT_A_LETTER.search(token) and spelling(other, token):
+                return token
+    return None
+
+
+def spelling(tokens: list[str], text: str) -> list[str]:
+    """The first run of neighbouring `tokens` that makes up `text`, or no tokens."""
+    for first in range(len(tokens)) if text in "".join(tokens) else ():
+        rest, last = text, first
+        while last < len(tokens) and rest.startswith(tokens[last]):
+            rest, last = rest.removeprefix(tokens[last]), last + 1
+        if not rest:
+            return tokens[first:last]
+    return []
 
 
 def plain_punctuation(text: str) -> str:

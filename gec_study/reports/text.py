@@ -1,7 +1,10 @@
 """Words and numbers as every report writes them."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
+from gec_study.scoring.caveats import caveats_in, of_set_name, with_caveats
 from gec_study.study.entry import DEV
 from gec_study.study.results import Basis
 
@@ -19,6 +22,7 @@ def set_label(split: str, basis: Basis) -> str:
         "synthetic": basis.says("synthetic"),
         METRIC_NAMES.get(basis.metric, ""): basis.metric in METRIC_NAMES,
         "re-typed": "re-typed" in basis.signature,
+        "English parser on another language": "parser" in caveats_in(basis.signature),
         "characters": basis.says("unit:char"),
         "unofficial": basis.says("unofficial"),
         "used for selection": DEV in split.split("/"),
@@ -29,6 +33,21 @@ def set_label(split: str, basis: Basis) -> str:
 
 def score_label(split: str, basis: Basis) -> str:
     return f"{basis.measure} on {set_label(split, basis)}"
+
+
+def caveat_notes(named: Iterable[tuple[str, Basis]]) -> list[str]:
+    """Says whose scores cannot stand beside standard ones, and why."""
+    on_set: dict[str, set[str]] = defaultdict(set)
+    whose: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, basis in named:
+        on_set[basis.gold].add(name)
+        for reason in caveats_in(with_caveats(basis.signature, of_set_name(basis.gold))).values():
+            whose[basis.gold, reason] += [name] * (name not in whose[basis.gold, reason])
+    notes = []
+    for (gold, reason), names in whose.items():
+        some = "" if set(names) == on_set[gold] else f" (for {'; '.join(names)})"
+        notes.append(f"Not comparable with standard scores on {gold}: {reason}{some}.")
+    return notes
 
 
 def counted(number: int, noun: str) -> str:

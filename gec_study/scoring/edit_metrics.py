@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from gec_study.corpora.corpus import Edit, Sentence
 from gec_study.corpora.dataset import Dataset
+from gec_study.corpora.edits import deletes_space
 from gec_study.errors import GecStudyError
 from gec_study.scoring import gold_edits
 from gec_study.scoring.annotation.annotate import annotator_identity
@@ -74,7 +75,9 @@ class Errant(Plain):
         if gold.language != "en" or gold.unit != "word":
             raise GecStudyError(
                 f"ERRANT types English words, and {gold.name} is in language {gold.language!r} "
-                f"with unit {gold.unit!r}. Use the metric 'plain' or 'm2'."
+                f"with unit {gold.unit!r}. Use the metric 'plain' or 'm2', or give the gold and "
+                "the output as M2 files, which need no parser. To run the English parser on it "
+                "anyway, give the language as 'en'."
             )
         super().require(gold)
 
@@ -90,11 +93,39 @@ class Errant(Plain):
             wanted = gold_edits.retyped(gold, minimise=spans == "minimised")
             spans += ",re-typed"
         if any(sentence.annotations is None for sentence in system):
-            return gold_edits.extracted(system, "errant"), wanted, {"gold": spans}
+            extracted = gold_edits.extracted(system, "errant")
+            return list(map(_with_spaces_deleted, extracted, wanted)), wanted, {"gold": spans}
         proposals = [gold_edits.published(sentence) for sentence in system]
         if not gold_edits.has_errant_types(system):
             proposals = gold_edits.retyped(system, minimise=False)
         return proposals, wanted, {"gold": spans, "hypothesis": "m2"}
+
+
+@dataclass(frozen=True)
+class GivenEdits(Plain):
+    """`errant_compare` alone, on two M2 files in any language, under their own types."""
+
+    def identity(self) -> str:
+        return "compare-1"
+
+    def measure(self, system: Sequence[Sentence], gold: Sequence[Sentence]) -> Measurement:
+        return (
+            super()
+            .measure(system, gold)
+            ._replace(recall_only=not gold_edits.share_types(system, gold))
+        )
+
+    def _edits(
+        self, system: Sequence[Sentence], gold: Sequence[Sentence]
+    ) -> tuple[list[Annotations], list[Annotations], dict[str, str]]:
+        proposals, wanted = (list(map(gold_edits.published, side)) for side in (system, gold))
+        return proposals, wanted, {"gold": "published", "hypothesis": "m2"}
+
+
+def _with_spaces_deleted(proposed: Annotations, gold: Annotations) -> Annotations:
+    """A line of tokens holds no whitespace token, so it has deleted those of its source."""
+    spaces = dict.fromkeys(edit for edits in gold.values() for edit in edits if deletes_space(edit))
+    return {number: (*edits, *spaces) for number, edits in proposed.items()}
 
 
 def judge(proposed: Sequence[Edit], gold: Sequence[Edit], mode: str) -> tuple[JudgedEdit, ...]:

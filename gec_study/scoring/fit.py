@@ -1,4 +1,4 @@
-"""Checks that hypotheses belong to the gold's sources and are tokenised like them."""
+"""Checks that hypotheses belong to the gold's sources and are written like them."""
 
 import re
 import warnings
@@ -6,38 +6,72 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from gec_study.corpora.corpus import Corpus
+from gec_study.corpora.systematic import (
+    Finding,
+    Line,
+    is_tokenised_otherwise,
+    reference_lines,
+    systematic_differences,
+)
+from gec_study.corpora.tokens import HAN, recut_token
 from gec_study.errors import GecStudyError, GecStudyWarning
 
-_HAN = "\u3400-\u9fff"
 # Words, with Chinese by the character: the same pieces however the text was tokenised.
-_PIECE = re.compile(rf"[{_HAN}]|[^\W{_HAN}]+")
-_NOT_A_LETTER = re.compile(rf"[\W{_HAN}]")
+_PIECE = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
 _LEAST_SHARED = 0.4
 _FEWEST_LINES_TO_REFUSE = 3
 _SUSPECT_RUN = 10
 _RECUT_SHARE = 0.03
 
 
-def check_fit(hypotheses: Sequence[str], gold: Corpus, name: str) -> None:
-    pairs = enumerate(zip(hypotheses, gold.sources, strict=True), 1)
-    lines = [(number, hypothesis, source) for number, (hypothesis, source) in pairs if hypothesis]
-    _check_origin(lines, name, gold.name)
-    recut = [(n, token) for n, *pair in lines if (token := _recut_token(*pair))]
-    if len(recut) > _RECUT_SHARE * len(lines):
-        number, token = recut[0]
-        remedy = "Add --tokenize"
-        if (gold.language, gold.unit) == ("zh", "word"):
-            remedy = "Segment it as the gold is, or use a gold over characters with --tokenize"
-        _warn(
-            f"{name} is not tokenised like {gold.name} in {len(recut):,} of {len(hypotheses):,} "
-            f"lines, first at line {number} ({token[:30]!r}), which lowers its score. {remedy}."
-        )
+def check_fit(
+    hypotheses: Sequence[str], gold: Corpus, name: str, complain: bool = True
+) -> set[str]:
+    """The caveats that a score of `hypotheses` needs. With `complain`, refuse or warn as well."""
+    pairs = enumerate(zip(gold.sources, hypotheses, strict=True), 1)
+    lines = [Line(number, source, text) for number, (source, text) in pairs if text]
+    references = reference_lines(list(enumerate(gold.sentences, 1)))
+    in_gold = {found.seen for each in references for found in systematic_differences(each)}
+    # What the references do too is what a system should do.
+    finding = next((f for f in systematic_differences(lines) if f.seen not in in_gold), None)
+    recut = [(n, token) for n, source, text in lines if (token := recut_token(text, source))]
+    many_recut = len(recut) > _RECUT_SHARE * len(lines)
+    if complain:
+        if finding:
+            _report(finding, name)
+        _check_origin(lines, name, gold.name)
+        if many_recut:
+            _warn_of_tokenisation(recut, name, gold)
+    parallel = gold.sentences[0].annotations is None
+    caveats = {
+        "format": finding or (parallel and in_gold),
+        "tokenisation": many_recut or (parallel and any(map(is_tokenised_otherwise, references))),
+    }
+    return {caveat for caveat, applies in caveats.items() if applies}
 
 
-def _check_origin(lines: list[tuple[int, str, str]], name: str, gold: str) -> None:
+def _report(finding: Finding, name: str) -> None:
+    message = f"{finding.describe(name)} That would be counted as edits. {finding.remedy}"
+    if finding.certain:
+        raise GecStudyError(f"{message}, or add --no-check to score it as it stands.")
+    _warn(f"{message}.")
+
+
+def _warn_of_tokenisation(recut: list[tuple[int, str]], name: str, gold: Corpus) -> None:
+    number, token = recut[0]
+    remedy = "Add --tokenize"
+    if (gold.language, gold.unit) == ("zh", "word"):
+        remedy = "Segment it as the gold is, or use a gold over characters with --tokenize"
+    _warn(
+        f"{name} is not tokenised like {gold.name} in {len(recut):,} of {len(gold.sentences):,} "
+        f"lines, first at line {number} ({token[:30]!r}), which lowers its score. {remedy}."
+    )
+
+
+def _check_origin(lines: list[Line], name: str, gold: str) -> None:
     runs = [
-        [line[0] for line in run]
-        for foreign, run in groupby(lines, key=lambda line: _is_foreign(*line[1:]))
+        [line.number for line in run]
+        for foreign, run in groupby(lines, key=lambda line: _is_foreign(line.text, line.source))
         if foreign
     ]
     count, longest = sum(map(len, runs)), max(runs, key=len, default=[])
@@ -59,40 +93,6 @@ def _is_foreign(hypothesis: str, source: str) -> bool:
         return False
     pieces = set(_PIECE.findall(hypothesis.lower()))
     return len(pieces.intersection(_PIECE.findall(source.lower()))) < _LEAST_SHARED * len(pieces)
-
-
-def _recut_token(hypothesis: str, source: str) -> str | None:
-    """A token of one side that the other side has as several."""
-    if hypothesis == source:
-        return None
-    ours, theirs = hypothesis.split(), source.split()
-    for one, other in (ours, theirs), (theirs, ours):
-        known = set(other)
-        for token in one:
-            if token not in known and may_be_cut(token) and spelling(other, token):
-                return token
-    return None
-
-
-def is_chinese(text: str) -> bool:
-    pieces = _PIECE.findall(text)
-    return 2 * len(re.findall(f"[{_HAN}]", text)) > len(pieces)
-
-
-def may_be_cut(token: str) -> bool:
-    """Joining or splitting plain letters ("some times") is a correction, and not tokenisation."""
-    return bool(_NOT_A_LETTER.search(token))
-
-
-def spelling(tokens: list[str], text: str) -> list[str]:
-    """The first run of neighbouring `tokens` that makes up `text`, or no tokens."""
-    for first in range(len(tokens)) if text in "".join(tokens) else ():
-        rest, last = text, first
-        while last < len(tokens) and rest.startswith(tokens[last]):
-            rest, last = rest.removeprefix(tokens[last]), last + 1
-        if not rest:
-            return tokens[first:last]
-    return []
 
 
 def _warn(message: str) -> None:

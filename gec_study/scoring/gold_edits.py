@@ -1,14 +1,13 @@
 """The gold side of a score: edits as published, re-typed, or extracted from the references."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from gec_study.corpora.corpus import Edit, Sentence
+from gec_study.corpora.edits import ERRANT_TYPE
 from gec_study.scoring.annotation.annotate import annotate, ask_errant
 
 Annotations = dict[int, tuple[Edit, ...]]
-_ERRANT_TYPE = re.compile(r"[MRU](:[A-Z]+)+|UNK")
 # Marks an error that the annotator did not correct: ERRANT's label, and NUCLE's.
 _UNCORRECTED = ("UNK", "Um")
 
@@ -29,8 +28,20 @@ def extracted(sentences: Sequence[Sentence], annotator: str) -> list[Annotations
 
 
 def has_errant_types(sentences: Sequence[Sentence]) -> bool:
-    labels = {e.type for s in sentences for edits in published(s).values() for e in edits}
-    return all(_ERRANT_TYPE.fullmatch(label) for label in labels)
+    return all(map(ERRANT_TYPE.fullmatch, set(_types(sentences))))
+
+
+def share_types(system: Sequence[Sentence], gold: Sequence[Sentence]) -> bool:
+    """Whether the output's own edits are typed in the gold's scheme, as precision by type needs."""
+    if any(sentence.annotations is None for sentence in (*system, *gold)):
+        return False
+    own, known = _types(system), set(_types(gold))
+    same_names = 2 * sum(label in known for label in own) >= len(own)
+    return same_names or (has_errant_types(system) and has_errant_types(gold))
+
+
+def _types(sentences: Sequence[Sentence]) -> list[str]:
+    return [e.type for s in sentences for edits in published(s).values() for e in edits]
 
 
 def retyped(sentences: Sequence[Sentence], *, minimise: bool) -> list[Annotations]:

@@ -2,20 +2,28 @@
 
 import warnings
 from collections.abc import Sequence
-from itertools import islice
+from functools import partial
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from gec_study.corpora.corpus import Sentence
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.formats.m2 import read_m2
+from gec_study.corpora.language import is_chinese, may_be_english
 from gec_study.corpora.lines import content_suffix, read_hypotheses, stream_lines
 from gec_study.corpora.named.catalogue import NAMED_SETS
+from gec_study.corpora.origins import Files
+from gec_study.corpora.tokens import tokenize as tokenize_by_rule
+from gec_study.corpora.tokens import untokenised_share
 from gec_study.errors import GecStudyError
-from gec_study.scoring.fit import is_chinese
+from gec_study.scoring import metrics
 from gec_study.scoring.retokenize import tokenize_like
+from gec_study.scoring.scores import Scores
 
 _LINES_LOOKED_AT = 200
+# Tokenised text has punctuation on a word in a line or two of a hundred, after abbreviations.
+_RAW_SHARE = 0.2
 
 
 def open_gold(
@@ -24,23 +32,53 @@ def open_gold(
     references: Sequence[Path] | None = None,
     unit: str | None = None,
     language: str | None = None,
+    *,
+    metric: str | None = None,
+    tokenize: bool = False,
+    groups: Path | None = None,
 ) -> Dataset:
-    """The set that --gold, or --source with --ref, stands for."""
-    if gold and not source and not references:
-        return open_set(gold, [], unit, language)
-    if source and references and not gold:
-        return open_set(str(source), references, unit, language)
-    raise GecStudyError("Give either --gold, or --source with at least one --ref.")
+    """The set that --gold, or --source with --ref, stands for.
+
+    With `tokenize`, a gold that is not tokenised throughout is tokenised, as the output will be.
+    """
+    if bool(gold) == bool(source) or bool(source) != bool(references):
+        raise GecStudyError("Give either --gold, or --source with at least one --ref.")
+    name = gold or str(source)
+    dataset = open_set(name, references or [], unit, language, groups=groups)
+    if name in NAMED_SETS or dataset.missing() or dataset.unit == "char":
+        return dataset
+    with warnings.catch_warnings(action="ignore"):  # they come again when it is read properly
+        opening = list(islice(dataset.stream(), _LINES_LOOKED_AT))
+    unstated = dataset.language == "en" and not (language or metric)
+    if unstated and not may_be_english([sentence.source for sentence in opening]):
+        raise GecStudyError(
+            f"{name} does not look like English. Give its --language, such as de or uk, to score "
+            "by MaxMatch; or --metric errant for ERRANT with its English parser."
+        )
+    if tokenize and dataset.language != "zh" and _is_raw(opening):
+        return open_set(name, references or [], unit, language, tokenize=True, groups=groups)
+    return dataset
+
+
+def _is_raw(sentences: list[Sentence]) -> bool:
+    """Whether the sources, or any one reference, are not tokenised. M2's edits fix its tokens."""
+    rows = [(one.source, *one.references) for one in sentences if one.annotations is None]
+    sides = zip_longest(*rows, fillvalue="")
+    return any(untokenised_share(side) > _RAW_SHARE for side in sides)
 
 
 def open_set(
-    name: str, references: Sequence[Path], unit: Any, language: str | None, tokenize: bool = False
+    name: str,
+    references: Sequence[Path],
+    unit: Any,
+    language: str | None,
+    tokenize: bool = False,
+    groups: Path | None = None,
 ) -> Dataset:
     """A file does not say that it is Chinese, or cut into characters, and the signature must."""
-    dataset = Dataset(name, references, unit=unit, language=language, tokenize=tokenize)
+    opened = partial(Dataset, name, references, tokenize=tokenize, groups=groups)
+    dataset = opened(unit=unit, language=language)
     if name in NAMED_SETS or language not in (None, "zh") or dataset.missing():
-        return dataset
-    if all(map(str.isascii, islice(stream_lines(Path(name).expanduser()), 3))):
         return dataset
     with warnings.catch_warnings(action="ignore"):  # they come again when it is read properly
         opening = " ".join(islice(Dataset(name, references).stream_sources(), _LINES_LOOKED_AT))
@@ -49,17 +87,44 @@ def open_set(
     in_characters = all(len(token) == 1 for token in opening.split())
     unsegmented = opening.count(" ") < len(opening) / 8
     unit = unit or ("char" if in_characters or unsegmented else "word")
-    return Dataset(name, references, unit=unit, language="zh", tokenize=tokenize)
+    return opened(unit=unit, language="zh")
+
+
+def score_file(
+    path: Path,
+    gold: Dataset,
+    metric: str | None = None,
+    *,
+    tokenize: bool = False,
+    check: bool = True,
+    **options: Any,
+) -> Scores:
+    metrics.require(metric, gold, edits_given=_is_m2(path), **options)
+    system = read_system(path, gold, tokenize)
+    scores = metrics.score(system, gold, metric, check=check, name=str(path), **options)
+    # Characters are the same however a line was spaced.
+    changed = tokenize and gold.unit == "word" and system != read_system(path, gold)
+    return scores.marked("retokenised") if changed or _is_tokenised_here(gold) else scores
 
 
 def read_system(path: Path, gold: Dataset, tokenize: bool = False) -> list[str] | list[Sentence]:
     """A hypothesis file, as lines or as M2, ready for `metrics.score`."""
-    opening = list(islice(filter(str.strip, stream_lines(path)), _LINES_LOOKED_AT))
-    tagged = all(line.split()[0] in ("S", "A") for line in opening)
-    if content_suffix(path) == ".m2" or (tagged and any("|||" in line for line in opening)):
+    if _is_m2(path):
         if tokenize:
             raise GecStudyError(f"{path} is M2, which is already tokenised. Leave out --tokenize.")
         return list(read_m2(path))
     corpus = gold.load()
     lines = read_hypotheses(path, len(corpus.sentences), gold.name)
+    if tokenize and _is_tokenised_here(gold):
+        return tokenize_by_rule(lines, gold.unit, gold.language)
     return tokenize_like(lines, corpus) if tokenize else lines
+
+
+def _is_m2(path: Path) -> bool:
+    opening = list(islice(filter(str.strip, stream_lines(path)), _LINES_LOOKED_AT))
+    tagged = all(line.split()[0] in ("S", "A") for line in opening)
+    return content_suffix(path) == ".m2" or (tagged and any("|||" in line for line in opening))
+
+
+def _is_tokenised_here(gold: Dataset) -> bool:
+    return isinstance(gold.origin, Files) and gold.origin.reading.tokenize

@@ -17,6 +17,8 @@ class Measurement(NamedTuple):
     beta: float | None
     sentences: tuple[ScoredSentence, ...]
     settings: dict[str, object]  # for the signature
+    caveats: tuple[str, ...] = ()  # keys of `caveats.CAVEATS`
+    recall_only: bool = False  # the gold's edits have types, and the output's have none
 
 
 class Metric(ABC):

@@ -1,18 +1,24 @@
 """Scores a system's output against a data set, with any metric."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, cast
 
 from gec_study.corpora.corpus import Corpus, Sentence
 from gec_study.corpora.dataset import Dataset
-from gec_study.errors import GecStudyError
-from gec_study.scoring.annotation.annotate import spaced
-from gec_study.scoring.edit_metrics import Errant, Plain
+from gec_study.corpora.groups import groups_of
+from gec_study.corpora.language import may_be_english
+from gec_study.corpora.lines import MAX_TOKENS
+from gec_study.corpora.named.catalogue import NAMED_SETS
+from gec_study.corpora.tokens import untokenised_share
+from gec_study.errors import GecStudyError, GecStudyWarning
+from gec_study.scoring.caveats import of_set_name, with_caveats
+from gec_study.scoring.edit_metrics import Errant, GivenEdits, Plain
 from gec_study.scoring.fit import check_fit
 from gec_study.scoring.gleu import Gleu
 from gec_study.scoring.maxmatch.metric import MaxMatch
-from gec_study.scoring.metric import Metric, first_texts
+from gec_study.scoring.metric import FScore, Metric, first_texts
 from gec_study.scoring.scores import Scores
 
 METRICS: dict[str, type[Metric]] = {"errant": Errant, "plain": Plain, "m2": MaxMatch, "gleu": Gleu}
@@ -23,8 +29,13 @@ def scorer_identity(metric: str) -> str:
     return _build(metric, {}).identity()
 
 
-def require(metric: str | None, gold: Dataset, **options: Any) -> None:
-    """Raise at once, with the remedy, if `score` could not run with these settings."""
+def require(
+    metric: str | None, gold: Dataset, *, edits_given: bool = False, **options: Any
+) -> Metric:
+    """The scorer. Raises at once, with the remedy, if `score` could not run with these settings.
+
+    `edits_given` says that the output is M2.
+    """
     scorer = _build(metric or gold.metric, options)
     if not gold.has_references:
         if not gold.missing() and next(gold.stream_sources(), None) is None:
@@ -33,7 +44,10 @@ def require(metric: str | None, gold: Dataset, **options: Any) -> None:
             f"{gold.name} has no references. Give a set with corrections, or the references "
             "beside the source. (BEA-test is scored by the shared task's server.)"
         )
+    if edits_given and isinstance(scorer, Errant) and _needs_no_parser(scorer, gold.load()):
+        return GivenEdits(scorer.beta, scorer.mode)
     scorer.require(gold)
+    return scorer
 
 
 def score(
@@ -47,21 +61,68 @@ def score(
 ) -> Scores:
     """Score tokenised lines, or the sentences of an M2 file, by default with the set's own metric.
 
-    `check=False` scores even output that looks foreign to the gold's sources. `name` is what
+    `check=False` scores even output that does not fit the gold's sources. `name` is what
     messages call the output. `options` are the fields of the metric's class in `METRICS`.
     """
     metric = metric or gold.metric
-    require(metric, gold, **options)
+    edits_given = any(isinstance(one, Sentence) and one.annotations for one in hypotheses)
+    scorer = require(metric, gold, edits_given=edits_given, **options)
     corpus = gold.load()
     system = _system(hypotheses, corpus, name)
-    if check:
-        check_fit(first_texts(system), corpus, name)
-    scorer = _build(metric, options)
-    value, beta, sentences, settings = scorer.measure(system, corpus.sentences)
-    described = {"scorer": scorer.identity(), "unit": corpus.unit, **settings}
+    caveats = check_fit(first_texts(system), corpus, name, complain=check)
+    caveats.update(_cut_lines(hypotheses, name), _caveats_of_gold(gold, metric, scorer))
+    found = scorer.measure(system, corpus.sentences)
+    described = {"scorer": scorer.identity(), "unit": corpus.unit, **found.settings}
     parts = [metric, *(f"{key}:{setting}" for key, setting in described.items())]
     parts += ["synthetic"] * gold.synthetic + ["unofficial"] * (not gold.official)
-    return Scores(metric, "|".join(parts), gold.name, gold.identity(), value, beta, sentences)
+    return Scores(
+        metric,
+        with_caveats("|".join(parts), [*caveats, *found.caveats]),
+        gold.name,
+        gold.identity(),
+        found.value,
+        found.beta,
+        found.sentences,
+        groups_of(corpus.sentences),
+        found.recall_only,
+    )
+
+
+def _needs_no_parser(scorer: Errant, gold: Corpus) -> bool:
+    """In another language than English, given edits are compared as they stand."""
+    published = scorer.gold_spans == "published" and all(s.annotations for s in gold.sentences)
+    english = (gold.language, gold.unit) == ("en", "word") and may_be_english(gold.sources)
+    return published and not english
+
+
+def _caveats_of_gold(gold: Dataset, metric: str, scorer: Metric) -> list[str]:
+    caveats, sources = of_set_name(gold.name), gold.load().sources
+    if gold.name in NAMED_SETS and gold.official and not gold.synthetic and metric != gold.metric:
+        caveats.append("metric")
+    if isinstance(scorer, FScore) and untokenised_share(sources) > 0.5:
+        caveats.append("tokenisation")
+    if isinstance(scorer, Errant) and not may_be_english(sources):
+        caveats.append("parser")
+        _warn(
+            f"{gold.name} does not look like English, and ERRANT parses it as English. To score "
+            "it by MaxMatch, give its language (--language, language=) and no metric."
+        )
+    return caveats
+
+
+def _cut_lines(hypotheses: Sequence[str] | Sequence[Sentence], name: str) -> list[str]:
+    lengths = [len(line.split()) if isinstance(line, str) else 0 for line in hypotheses]
+    long = [number for number, length in enumerate(lengths, 1) if length > MAX_TOKENS]
+    if long:
+        _warn(
+            f"{name}, line {long[0]}, has {lengths[long[0] - 1]:,} tokens. A line past the limit "
+            f"is scored on its first {MAX_TOKENS:,}, like any other ({len(long):,} such in all)."
+        )
+    return ["cut"] * bool(long)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, GecStudyWarning, stacklevel=4)
 
 
 def _build(metric: str, options: dict[str, Any]) -> Metric:
@@ -84,7 +145,7 @@ def _system(
             f"{len(gold.sentences):,}. Give one for each source, in the same order."
         )
     if all(isinstance(hypothesis, str) for hypothesis in hypotheses):
-        lines = spaced(cast(Sequence[str], hypotheses), name)
+        lines = [" ".join(line.split()[:MAX_TOKENS]) for line in cast(Sequence[str], hypotheses)]
         return [Sentence(s, (line,)) for s, line in zip(gold.sources, lines, strict=True)]
     system = cast(Sequence[Sentence], hypotheses)
     for number, (sentence, source) in enumerate(zip(system, gold.sources, strict=True), 1):

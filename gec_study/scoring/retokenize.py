@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from gec_study.corpora.corpus import Corpus
-from gec_study.corpora.tokens import match_punctuation, tokenize, word_tokenizer
-from gec_study.scoring.fit import spelling
+from gec_study.corpora.tokens import match_punctuation, spelling, tokenize, word_tokenizer
 
 
 def tokenize_like(hypotheses: Sequence[str], gold: Corpus) -> list[str]:

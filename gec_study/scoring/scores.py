@@ -3,12 +3,14 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from typing import Any, Literal, NamedTuple, get_args
 
 from gec_study.corpora.corpus import Edit, Sentence
 from gec_study.corpora.formats.m2 import format_m2
+from gec_study.corpora.groups import published_groups
 from gec_study.errors import GecStudyError
+from gec_study.scoring.caveats import caveats_in, with_caveats
 
 Level = Literal["operation", "main", "full"]
 Verdict = Literal["tp", "fp", "fn"]
@@ -56,7 +58,7 @@ class Counts:
 class JudgedEdit(NamedTuple):
     """A hypothesis edit that is right (tp) or wrong (fp), or a gold edit that it missed (fn).
 
-    The type is the gold's for tp and fn, the hypothesis's for fp, and "" under MaxMatch.
+    The type is the gold's for tp and fn, and for fp the hypothesis's, or "" if it has none.
     """
 
     verdict: Verdict
@@ -67,7 +69,7 @@ class JudgedEdit(NamedTuple):
 
     def category(self, level: Level) -> str:
         operation, tiered, main = self.type.partition(":")
-        if level == "full" or not tiered:
+        if level == "full" or not tiered or operation not in ("M", "R", "U"):
             return self.type
         return operation if level == "operation" else main
 
@@ -93,7 +95,11 @@ class ScoredSentence:
 
 @dataclass(frozen=True)
 class Scores:
-    """One system on one gold. `value` is F or GLEU as a fraction of 1; GLEU has no `beta`."""
+    """One system on one gold. `value` is F or GLEU as a fraction of 1; GLEU has no `beta`.
+
+    `groups` has each sentence's label, if the gold has labels. `recall_only` says that only the
+    gold's edits have types, as under MaxMatch.
+    """
 
     metric: str
     signature: str
@@ -102,6 +108,8 @@ class Scores:
     value: float
     beta: float | None
     sentences: tuple[ScoredSentence, ...]
+    groups: tuple[str, ...] = ()
+    recall_only: bool = False
 
     def __repr__(self) -> str:
         return f"Scores({self.value:.4f} on {self.gold}, {self.signature})"
@@ -120,16 +128,48 @@ class Scores:
             return None
         return Counts.of(edit for sentence in self.sentences for edit in sentence.edits)
 
+    @property
+    def caveats(self) -> dict[str, str]:
+        """Why this score cannot stand beside published ones, by name. Usually empty."""
+        return caveats_in(self.signature)
+
+    def marked(self, *caveats: str) -> "Scores":
+        return replace(self, signature=with_caveats(self.signature, caveats))
+
     def by_type(self, level: Level = "main") -> dict[str, Counts]:
-        """Counts for each type that has an edit, by name. They add up to `total`."""
+        """Counts for each type that has an edit, by name. They add up to `total`.
+
+        Empty if the output's edits have no types: see `gold_types`.
+        """
+        counts = self._typed(level)
+        return {} if self.recall_only else counts
+
+    def gold_types(self, level: Level = "main") -> dict[str, Counts]:
+        """The gold edits of each type that were made (tp) and missed (fn)."""
+        return {name: Counts(c.tp, 0, c.fn) for name, c in self._typed(level).items() if c.support}
+
+    def type_summaries(self, level: Level = "main") -> dict[str, dict[str, float | None]]:
+        """What can be said of each type, with None for the rest.
+
+        Recall and F need gold edits of the type. False positives need types on the output's edits.
+        """
+        summaries = {}
+        for name, counts in self._typed(level).items():
+            unknown = ["fp", "precision", "f"] * self.recall_only
+            unknown += ["recall", "f"] * (not counts.support)
+            if counts.support or not self.recall_only:
+                summaries[name] = counts.summary(self.beta or 0.5) | dict.fromkeys(unknown)
+        return summaries
+
+    def _typed(self, level: Level) -> dict[str, Counts]:
         if level not in get_args(Level):
             raise GecStudyError(f"{level!r} is no level of type: use {', '.join(get_args(Level))}.")
-        groups = defaultdict(list)
+        found = defaultdict(list)
         for sentence in self.sentences:
             for edit in sentence.edits:
                 if edit.type:
-                    groups[edit.category(level)].append(edit)
-        return {name: Counts.of(groups[name]) for name in sorted(groups)}
+                    found[edit.category(level)].append(edit)
+        return {name: Counts.of(found[name]) for name in sorted(found)}
 
     def hypothesis_m2(self) -> str | None:
         """The hypothesis's edits as M2, or None for a metric without edits."""
@@ -141,10 +181,15 @@ class Scores:
 
     def summary(self, level: Level = "main") -> dict[str, Any]:
         head = {"metric": self.metric, "signature": self.signature, "gold": self.gold}
+        summary = {**head, "not_comparable": self.caveats, **self.overall()}
+        if self.beta is not None:
+            summary["by_type"] = self.type_summaries(level)
+        return summary
+
+    def overall(self) -> dict[str, float]:
         if self.beta is None or (total := self.total) is None:
-            return {**head, self.metric: self.value}
-        by_type = {name: counts.summary(self.beta) for name, counts in self.by_type(level).items()}
-        return {**head, **total.summary(self.beta), "by_type": by_type}
+            return {self.metric: self.value}
+        return total.summary(self.beta)
 
     def to_json(self) -> str:
         content = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -161,7 +206,10 @@ class Scores:
                     "Upgrade gec-study."
                 )
             sentences = tuple(_sentence(*row) for row in content.pop("sentences"))
-            return cls(**content, sentences=sentences)
+            # The first release stored no groups.
+            stored = tuple(content.pop("groups", ()))
+            groups = stored or published_groups(content["gold"], len(sentences))
+            return cls(**content, sentences=sentences, groups=groups)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise GecStudyError(
                 f"These are not scores saved by gec-study, or they are damaged ({error!r}). "

@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gec_study.errors import GecStudyError
-from gec_study.scoring.bootstrap import (
+from gec_study.scoring.caveats import without_caveats
+from gec_study.scoring.scores import Level, Scores
+from gec_study.scoring.statistics.bootstrap import (
     resampled_totals,
     sentence_statistics,
     type_statistics,
     value_of,
 )
-from gec_study.scoring.intervals import CONFIDENCE as CONFIDENCE
-from gec_study.scoring.intervals import Comparison as Comparison
-from gec_study.scoring.intervals import estimate
-from gec_study.scoring.metrics import METRICS
-from gec_study.scoring.scores import Level, Scores
+from gec_study.scoring.statistics.groups import scores_by_group
+from gec_study.scoring.statistics.intervals import CONFIDENCE as CONFIDENCE
+from gec_study.scoring.statistics.intervals import Comparison as Comparison
+from gec_study.scoring.statistics.intervals import estimate
 
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
 
@@ -55,28 +57,64 @@ def compare_by_type(
     resamples: int = 10_000,
     seed: int = 0,
 ) -> dict[str, Comparison]:
-    """For each type with gold edits in every run. Holm corrects p-values, but not intervals."""
+    """For each type with gold edits in every run. Holm corrects p-values, but not intervals.
+
+    It compares F, or recall if any run's own edits have no types.
+    """
     _check([a, b], resamples, paired)
     runs = [*a, *b]
-    tables = [run.by_type(level) for run in runs]
-    if a[0].metric in METRICS and not METRICS[a[0].metric].has_types:
+    tables = [run.gold_types(level) for run in runs]
+    if (beta := a[0].beta) is None:
         raise GecStudyError(f"The metric {a[0].metric} has no error types. Use errant or plain.")
-    types = [t for t in tables[0] if all(t in table and table[t].support for table in tables)]
+    types = [name for name in tables[0] if all(name in table for table in tables)]
+    measure = partial(value_of, beta=beta, when_empty=0)
+    if any(run.recall_only for run in runs):
+        measure = partial(_recall)
     statistics = np.stack([type_statistics(run, level, types) for run in runs], axis=1)
-    observed = value_of(statistics.sum(axis=0), a[0].beta, when_empty=0)
+    observed = measure(statistics.sum(axis=0))
     padded = np.concatenate([statistics, _pseudo_sentences(statistics, len(a))])
-    values = value_of(resampled_totals(padded, resamples, seed), a[0].beta, when_empty=0)
+    values = measure(resampled_totals(padded, resamples, seed))
     results = {}
     for index, name in enumerate(types):
         difference = float(observed[len(a) :, index].mean() - observed[: len(a), index].mean())
         found = estimate(_sides(values[:, :, index], len(a), paired), len(padded))
         differing = _differing(statistics[:, :, index], len(a))
         results[name] = _with_floor(found.score_test(difference), differing)
+    return _with_holm(results)
+
+
+def compare_by_group(
+    a: Sequence[Scores],
+    b: Sequence[Scores],
+    *,
+    paired: bool,
+    resamples: int = 10_000,
+    seed: int = 0,
+) -> dict[str, Comparison]:
+    """`compare` on each group's own sentences. Holm corrects p-values, but not intervals."""
+    _check([a, b], resamples, paired)
+    if any(run.groups != a[0].groups for run in (*a, *b)):
+        raise GecStudyError(
+            f"These runs do not divide {a[0].gold} into the same groups. Score them with one "
+            "file of labels."
+        )
+    first, second = (list(map(scores_by_group, side)) for side in (a, b))
+    test = partial(compare, paired=paired, resamples=resamples, seed=seed)
+    return _with_holm(
+        {g: test([run[g] for run in first], [run[g] for run in second]) for g in first[0]}
+    )
+
+
+def _with_holm(results: dict[str, Comparison]) -> dict[str, Comparison]:
     corrected = 0.0
-    for rank, name in enumerate(sorted(types, key=lambda t: results[t].p_value)):
-        corrected = min(1.0, max(corrected, (len(types) - rank) * results[name].p_value))
+    for rank, name in enumerate(sorted(results, key=lambda name: results[name].p_value)):
+        corrected = min(1.0, max(corrected, (len(results) - rank) * results[name].p_value))
         results[name] = replace(results[name], p_value=corrected)
     return results
+
+
+def _recall(totals: np.ndarray) -> np.ndarray:
+    return totals[..., 0] / np.maximum(totals[..., 0] + totals[..., 2], 1)
 
 
 def _resample(runs: Sequence[Scores], resamples: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -134,7 +172,7 @@ def _check(sides: list[Sequence[Scores]], resamples: int, paired: bool = False) 
                 f"({first.gold_identity[:8]}) and {run.gold} ({run.gold_identity[:8]}). "
                 "Score them on the same set."
             )
-        if run.signature != first.signature:
+        if without_caveats(run.signature) != without_caveats(first.signature):
             raise GecStudyError(
                 f"These runs were scored in different ways: {first.signature} and "
                 f"{run.signature}. Score them again with the same metric, options and versions."

@@ -143,7 +143,7 @@ def test_a_bad_hypothesis_is_named(content, message):
         ("score hyp.txt --gold gold.m2 --ref ref.txt", "either --gold"),
         ("score hyp.txt --gold absent.m2", "absent.m2"),
         ("score hyp.txt --gold empty.csv", "empty.csv is empty"),
-        ("score hyp.txt --gold gold.m2 --metric m2 --by main", "no error types"),
+        ("score hyp.txt --gold gold.m2 --metric gleu --by main", "no error types"),
         ("annotate src.txt --out out.m2", "no references"),
         ("annotate src.txt ref.txt --annotator m2 --out out.m2", "errant or plain"),
     ],

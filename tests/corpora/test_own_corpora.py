@@ -106,7 +106,7 @@ def test_a_title_above_a_table_without_header_is_reported(saved):
         ("a.jsonl", '{"source": "a", "target": "b"}\n{"source"\n', "line 2: not JSON"),
         ("a.jsonl", '{"source": "a", "target": "b"}\n{"source": "c"}\n', "line 2: some lines"),
         ("a.jsonl", '{"source": ["a"], "target": "b"}\n', "line 1: the source must be"),
-        ("a.json", '[{"source": "a"}]', "a JSON array"),
+        ("a.json", '[{"source": "a"}, ["b"]]', "record 2: not a JSON object"),
         ("a.xlsx", "PK", "Save the table as CSV"),
     ],
 )
@@ -118,6 +118,7 @@ def test_unclear_tables_are_refused(saved, name, text, message):
 TEXT = st.lists(st.sampled_from(["go", "é", '"', ",", ";", "|", "'"]), min_size=1, max_size=4)
 
 
+@pytest.mark.filterwarnings("ignore:.*scored and learnt as a correction")  # the pairs are random
 @given(
     rows=st.lists(st.tuples(TEXT.map(" ".join), TEXT.map(" ".join)), min_size=1, max_size=4),
     delimiter=st.sampled_from(",;\t"),

@@ -96,11 +96,9 @@ def test_only_errant_needs_the_heavy_libraries():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0.0\n0.0\n"
 
 
-def test_wrong_length_and_overlong_lines_are_refused():
+def test_a_wrong_length_is_refused():
     with pytest.raises(GecStudyError, match=r"39 sentences.* has 40"):
         score(MIXED[1:], PRACTICE, "m2")
-    with pytest.raises(GecStudyError, match="line 40: 2,001 tokens"):
-        score([*MIXED[1:], "a " * 2001], PRACTICE, "m2")
 
 
 def test_output_for_another_source_is_refused_unless_asked(write_m2, gold):

@@ -6,10 +6,10 @@ from scipy import stats
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
-from gec_study.scoring import bootstrap
 from gec_study.scoring.metrics import METRICS, score
 from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence, Scores
 from gec_study.scoring.significance import compare, compare_by_type, interval
+from gec_study.scoring.statistics import bootstrap
 
 SIMULATIONS, SENTENCES = 400, 1000
 

@@ -1,13 +1,16 @@
 """`gec-study compare`."""
 
 import json
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
 from gec_study.cli.commands.report import HomeFolder
 from gec_study.cli.commands.score import (
+    By,
+    Check,
     Gold,
+    Groups,
     Language,
     MetricName,
     References,
@@ -30,9 +33,7 @@ def compare(
     metric: MetricName = None,
     source: Source = None,
     ref: References = None,
-    by: Annotated[
-        Literal["operation", "main", "full"] | None, Option(help="Test each error type too.")
-    ] = None,
+    by: Annotated[By, Option(help="Show every error type, or test each group.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, in fractions of 1.")] = False,
     paired: Annotated[
         bool, Option("--paired", help="The nth files of all systems share a training seed.")
@@ -43,22 +44,37 @@ def compare(
     tokenize: Tokenize = False,
     unit: UnitName = None,
     language: Language = None,
+    groups: Groups = None,
+    examples: Annotated[
+        int, Option(min=0, help="How many sentences to show that only one system got right.")
+    ] = 3,
+    check: Check = True,
 ) -> None:
-    """Test whether systems differ by more than the choice of sentences, and of seeds, explains."""
+    """Test whether systems differ by more than chance, and show in which types and sentences."""
     if len(systems) < 2:
         raise GecStudyError("Give at least two systems. `gec-study score` scores one.")
     from gec_study.cli.commands.compare_inputs import contenders
+    from gec_study.cli.commands.score_table import check_breakdown
     from gec_study.reports.head_to_head import HeadToHead
     from gec_study.scoring.inputs import open_gold
 
-    given = gold or source or ref
-    dataset = open_gold(gold, source, ref, unit, language) if given else None
-    found = contenders(systems, dataset, metric, home, tokenize)
-    outcome = HeadToHead.of(found, paired=paired, level=by, resamples=resamples, seed=seed)
+    dataset = None
+    if gold or source or ref or groups:
+        dataset = open_gold(
+            gold, source, ref, unit, language, metric=metric, tokenize=tokenize, groups=groups
+        )
+    found = contenders(systems, dataset, metric, home, tokenize, check)
+    check_breakdown(found[0].runs[0], by)
+    outcome = HeadToHead.of(
+        found, paired=paired, by=by, examples=examples, resamples=resamples, seed=seed
+    )
     if as_json:
         print(json.dumps(outcome.summary(), indent=2))
         return
-    from gec_study.cli.printing import print_table
+    from gec_study.cli.printing import print_table, say
 
-    for table in outcome.tables():
-        print_table(table)
+    for part in outcome.parts(all_types=by not in (None, "group")):
+        if isinstance(part, str):
+            say(part)
+        else:
+            print_table(part)

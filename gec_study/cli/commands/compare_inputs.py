@@ -8,7 +8,7 @@ from gec_study.errors import GecStudyError
 from gec_study.reports.contrast import sentence_scores
 from gec_study.reports.head_to_head import Contender
 from gec_study.scoring import metrics
-from gec_study.scoring.inputs import read_system
+from gec_study.scoring.inputs import score_file
 from gec_study.study.entry import BEFORE_FINE_TUNING, DEV
 from gec_study.study.results import StudyResults, System
 
@@ -16,23 +16,25 @@ Tracked = tuple[StudyResults, System]
 
 
 def contenders(
-    names: list[str], gold: Dataset | None, metric: str | None, home: Path | None, tokenize: bool
+    names: list[str],
+    gold: Dataset | None,
+    metric: str | None,
+    home: Path | None,
+    tokenize: bool,
+    check: bool,
 ) -> list[Contender]:
     """With `gold` all are scored now, in one way. Without it, tracked runs bring their scores."""
     files = {name: paths for name in names if (paths := _files(name))}
     if gold is None and files:
         raise GecStudyError("Files need references. Give --gold, or --source with --ref.")
-    if gold is not None:
+    if gold is not None and not files:
         metrics.require(metric, gold)
     tracked = _tracked([name for name in names if name not in files], home)
     if gold is None:
         return _as_stored([(name, *tracked[name]) for name in names], metric)
     found = {name: _scored_again(name, *tracked[name], gold, metric) for name in tracked}
     for name, paths in files.items():
-        runs = [
-            metrics.score(read_system(path, gold, tokenize), gold, metric, name=str(path))
-            for path in paths
-        ]
+        runs = [score_file(path, gold, metric, tokenize=tokenize, check=check) for path in paths]
         found[name] = Contender(name, runs, [None] * len(runs))
     return [found[name] for name in names]
 

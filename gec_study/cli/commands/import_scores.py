@@ -8,7 +8,9 @@ from typer import Argument, Option
 
 from gec_study.cli.commands.report import HomeFolder
 from gec_study.cli.commands.score import (
+    Check,
     Gold,
+    Groups,
     Language,
     MetricName,
     References,
@@ -38,24 +40,25 @@ def import_(
     tokenize: Tokenize = False,
     unit: UnitName = None,
     language: Language = None,
+    groups: Groups = None,
+    check: Check = True,
 ) -> None:
     """Score an outside system and track it. It joins the tables of every study on that set."""
-    from gec_study.scoring import metrics
-    from gec_study.scoring.inputs import open_gold, read_system
+    from gec_study.scoring.inputs import open_gold, score_file
     from gec_study.study.keys import to_key
 
     if not name.strip() or len(name) > LONGEST_NAME:
         raise GecStudyError(f"Give --name a name of 1 to {LONGEST_NAME} characters.")
-    dataset = open_gold(gold, source, ref, unit, language)
+    dataset = open_gold(
+        gold, source, ref, unit, language, metric=metric, tokenize=tokenize, groups=groups
+    )
     metric = metric or dataset.metric
-    metrics.require(metric, dataset)
-    system = read_system(hypothesis, dataset, tokenize)
     by_split = {}
-    # MaxMatch has no error types, so an annotator scores the output as well, as in a study.
+    # MaxMatch has no precision by type, so an annotator scores the output as well, as in a study.
     for each in [metric, _annotator(dataset)] if metric == "m2" else [metric]:
         split = to_key(dataset.name) + ("" if each == dataset.metric else f"/{each}")
-        check = each == metric
-        by_split[split] = metrics.score(system, dataset, each, check=check, name=str(hypothesis))
+        check = check and each == metric
+        by_split[split] = score_file(hypothesis, dataset, each, tokenize=tokenize, check=check)
 
     from gec_study.cli.printing import say
     from gec_study.home.home import Home

@@ -9,8 +9,6 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gec_study.errors import GecStudyError
-
 Gold = Annotated[str | None, Option(help="An M2 file or table, or the name of a set.")]
 Source = Annotated[Path | None, Option(help="Source sentences, in place of --gold.")]
 References = Annotated[
@@ -21,7 +19,12 @@ MetricName = Annotated[
 ]
 UnitName = Annotated[str | None, Option(help="word or char. By default, as the gold is cut.")]
 Language = Annotated[str | None, Option(help="The language of a gold file, such as en or zh.")]
-Tokenize = Annotated[bool, Option("--tokenize", help="Tokenise the output like the gold source.")]
+Tokenize = Annotated[
+    bool, Option("--tokenize", help="Tokenise the output like the gold, and a raw gold too.")
+]
+Groups = Annotated[Path | None, Option(help="A file with a label for each gold sentence.")]
+Check = Annotated[bool, Option(help="Check that the output fits the gold's sources.")]
+By = Literal["operation", "main", "full", "group"] | None
 
 
 @contextmanager
@@ -44,9 +47,7 @@ def score(
     metric: MetricName = None,
     source: Source = None,
     ref: References = None,
-    by: Annotated[
-        Literal["operation", "main", "full"] | None, Option(help="Add scores by error type.")
-    ] = None,
+    by: Annotated[By, Option(help="Add scores by error type, or by group of sentences.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, in fractions of 1.")] = False,
     tokenize: Tokenize = False,
     beta: Annotated[float | None, Option(help="The weight of recall in F. Default 0.5.")] = None,
@@ -65,12 +66,12 @@ def score(
     ] = None,
     unit: UnitName = None,
     language: Language = None,
-    check: Annotated[bool, Option(help="Check that the output fits the gold's sources.")] = True,
+    check: Check = True,
+    groups: Groups = None,
 ) -> None:
     """Score a system's output with ERRANT, MaxMatch or GLEU."""
-    from gec_study.scoring import metrics
-    from gec_study.scoring.inputs import open_gold, read_system
-    from gec_study.scoring.table import format_scores
+    from gec_study.cli.commands.score_table import as_data, check_breakdown, format_scores
+    from gec_study.scoring.inputs import open_gold, score_file
 
     given = {
         "beta": beta,
@@ -80,17 +81,13 @@ def score(
         "gold_spans": gold_spans,
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    dataset = open_gold(gold, source, ref, unit, language)
-    metrics.require(metric, dataset, **options)
-    if by and not metrics.METRICS[metric or dataset.metric].has_types:
-        raise GecStudyError(
-            f"The metric {metric or dataset.metric} has no error types. "
-            "With --by, use --metric errant or --metric plain."
-        )
-    system = read_system(hypothesis, dataset, tokenize)
-    scores = metrics.score(system, dataset, metric, check=check, name=str(hypothesis), **options)
+    dataset = open_gold(
+        gold, source, ref, unit, language, metric=metric, tokenize=tokenize, groups=groups
+    )
+    scores = score_file(hypothesis, dataset, metric, tokenize=tokenize, check=check, **options)
+    check_breakdown(scores, by)
     if as_json:
-        print(json.dumps(scores.summary(by or "main"), indent=2))
+        print(json.dumps(as_data(scores, by), indent=2))
     else:
         print(format_scores(scores, by))
 

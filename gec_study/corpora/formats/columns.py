@@ -8,6 +8,7 @@ from gec_study.errors import GecStudyError
 
 _SOURCE = "source|src|original|orig|input|incorrect|wrong|erroneous|learner|before"
 _REFERENCE = "reference|ref|target|tgt|trg|correction|corrected|correct|cor|gold|output|after"
+_GROUP = ("group", "level", "cefr", "cefrlevel", "proficiency")
 _ENDING = "s?(?:text|sentence|sent)?s?"
 _IS_SOURCE = re.compile(f"(?:{_SOURCE}){_ENDING}|text|sentence")
 _IS_REFERENCE = re.compile(rf"({_REFERENCE}){_ENDING}(\d*)")
@@ -22,11 +23,17 @@ class Row(NamedTuple):
     source: str
     references: tuple[str, ...]
     flawed: bool = False
+    group: str = ""
 
 
 class Columns(NamedTuple):
     source: int
     references: list[int]
+    group: int | None = None
+
+    def group_in(self, cells: Sequence[object]) -> str:
+        label = None if self.group is None else cells[self.group]
+        return "" if label is None else " ".join(str(label).split())
 
 
 def is_source_name(name: str) -> bool:
@@ -34,7 +41,7 @@ def is_source_name(name: str) -> bool:
 
 
 def find_columns(names: Sequence[str], where: str) -> Columns:
-    """Columns with other names, such as an id or a level, are left alone."""
+    """Columns with other names, such as an id, are left alone."""
     sources = [index for index, name in enumerate(names) if is_source_name(name)]
     if len(sources) != 1:
         problem = "more than one could be the source" if sources else "none is the source"
@@ -49,19 +56,21 @@ def find_columns(names: Sequence[str], where: str) -> Columns:
     others = [name for name in names if _letters(name) not in ("", "id", "index")]
     if not references and len(others) > 1:
         raise GecStudyError(f"{where}: of {list(names)}, none is a reference. {NAMING}")
-    return Columns(sources[0], references)
+    plain = [_letters(name) for name in names]
+    group = next((plain.index(name) for name in _GROUP if name in plain), None)
+    return Columns(sources[0], references, group)
 
 
 def checked_row(
-    path: object, line: int, source: str, references: Sequence[str], needs_reference: bool
+    where: str, line: int, source: str, references: Sequence[str], needs_reference: bool
 ) -> Row:
     """An empty cell is a reference that nobody gave. With no other, its meaning is unclear."""
     given = tuple(reference for reference in references if reference.strip())
     if not source.strip():
-        raise GecStudyError(f"{path}, line {line}: the source is empty. Fill it or delete the row.")
+        raise GecStudyError(f"{where}: the source is empty. Fill it or delete the row.")
     if needs_reference and not given:
         raise GecStudyError(
-            f"{path}, line {line}: {source[:60]!r} has no reference. "
+            f"{where}: {source[:60]!r} has no reference. "
             "Repeat the source if it is correct, or delete the row."
         )
     return Row(line, source, given)

@@ -6,6 +6,12 @@ from dataclasses import dataclass, field
 
 from gec_study.corpora.corpus import Edit, Sentence
 from gec_study.corpora.edits import apply_edits
+from gec_study.corpora.formats.m2_spans import (
+    apply_outermost,
+    counts_space_tokens,
+    space_tokens,
+    without_space_tokens,
+)
 from gec_study.corpora.lines import PathLike, normalise, stream_lines
 from gec_study.errors import GecStudyError, GecStudyWarning
 
@@ -16,8 +22,12 @@ _FLAWS_SHOWN = 5
 @dataclass(slots=True)
 class _Block:
     source: str
+    s_line: str
     # For each annotator, the edits with their line numbers.
     edits: dict[int, list[tuple[Edit, int]]] = field(default_factory=dict)
+    # ChERRANT lists several ways to one correction, whose edits overlap without being nested.
+    has_texts: bool = False
+    mended: bool = False
 
 
 def read_m2(path: PathLike) -> tuple[Sentence, ...]:
@@ -41,6 +51,11 @@ def stream_m2(path: PathLike) -> Iterator[Sentence]:
             GecStudyWarning,
             stacklevel=2,
         )
+
+
+def has_mended_spans(path: PathLike) -> bool:
+    """Whether any edit follows a whitespace token, or is nested in another."""
+    return any(_sentence(block, []) and block.mended for block in _blocks(path))
 
 
 def stream_m2_sources(path: PathLike) -> Iterator[str]:
@@ -78,13 +93,15 @@ def _blocks(path: PathLike) -> Iterator[_Block]:
         if tag == "S":
             if block:
                 yield block
-            block = _Block(normalise(text, path, number))
+            block = _Block(normalise(text, path, number), line)
         elif tag == "A" and block and previous:
             annotator, edit = _edit(text, path, number)
             listed = block.edits.setdefault(annotator, [])
             if edit:
                 listed.append((edit, number))
-        elif tag and not (block and _is_corrected_text(tag)):
+        elif tag and block and _is_corrected_text(tag):
+            block.has_texts = True
+        elif tag:
             expected = "an 'S' or 'A' line" if previous else "an 'S' line"
             raise GecStudyError(
                 f"{path}, line {number}: expected {expected} of M2, found {line[:60]!r}. "
@@ -120,14 +137,31 @@ def _edit(text: str, path: PathLike, number: int) -> tuple[int, Edit | None]:
     return annotator, Edit(start, end, corrections, kind)
 
 
+def _drop_space_tokens(block: _Block) -> None:
+    spaces = space_tokens(block.s_line)
+    edits = [edit for listed in block.edits.values() for edit, _ in listed]
+    if (
+        spaces
+        and any(e.end > spaces[0] for e in edits)
+        and counts_space_tokens(block.s_line, edits)
+    ):
+        block.mended = True
+        for listed in block.edits.values():
+            listed[:] = [(without_space_tokens(edit, spaces), line) for edit, line in listed]
+
+
 def _sentence(block: _Block, flaws: list[str]) -> Sentence:
     tokens = block.source.split()
     annotations: dict[int, tuple[Edit, ...]] = {}
     references = []
     flaws_before = len(flaws)
+    if block.s_line[2:] != block.source:
+        _drop_space_tokens(block)
     for annotator, listed in (block.edits or {0: []}).items():
         annotations[annotator] = edits = tuple([edit for edit, _ in listed])
         reference, left_out = apply_edits(tokens, edits)
+        if left_out and not block.has_texts and (outer := apply_outermost(tokens, edits)):
+            reference, left_out, block.mended = outer, [], True
         references.append(reference)
         for edit in left_out:
             inside = 0 <= edit.start <= edit.end <= len(tokens)

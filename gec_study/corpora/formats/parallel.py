@@ -19,11 +19,19 @@ def read_parallel(paths: Sequence[Path]) -> Iterator[Row]:
     columns = [islice(stream_lines(path), count) for path in paths]
     for line, texts in enumerate(zip(*columns, strict=True), 1):
         source, *references = (normalise(*each, line) for each in zip(texts, paths, strict=True))
+        # Beside another's correction, a blank line is one that this annotator did not give.
+        given = tuple(filter(None, references)) if source else ()
         for alignment, reference in zip(alignments, references, strict=True):
-            alignment.add(source, reference)
-        yield Row(line, source, tuple(references))
+            alignment.add(line, source, reference, absent=bool(given) and not reference)
+        yield Row(line, source, given or tuple(references))
     for alignment in alignments:
         alignment.warn_if_doubtful()
+
+
+def has_absent_references(paths: Sequence[Path]) -> bool:
+    rows = zip(*map(stream_lines, paths), strict=False) if len(paths) > 2 else ()
+    filled = ([bool(text.strip()) for text in row] for row in rows)
+    return any(source and any(given) and not all(given) for source, *given in filled)
 
 
 def _common_length(paths: Sequence[Path]) -> int:
@@ -56,25 +64,27 @@ class _Alignment:
     def __init__(self, source: Path, reference: Path) -> None:
         self.files = f"{source} and {reference}"
         self.pairs: Sample[tuple[str, str]] = Sample()
-        self.one_sided = self.first_one_sided = 0
+        # Lines that are blank in only one file, by how they are read: their number, and the first.
+        self.blanks: dict[str, tuple[int, int]] = {}
 
-    def add(self, source: str, reference: str) -> None:
-        self.pairs.add((source, reference))
+    def add(self, line: int, source: str, reference: str, absent: bool) -> None:
+        if not absent:
+            self.pairs.add((source, reference))
         if bool(source) != bool(reference):
-            self.one_sided += 1
-            self.first_one_sided = self.first_one_sided or self.pairs.seen
+            reading = "a reference that was not given" if absent else "an empty sentence"
+            count, first = self.blanks.get(reading, (0, line))
+            self.blanks[reading] = count + 1, first
 
     def warn_if_doubtful(self) -> None:
+        problems = [
+            f"line {first} is blank in only one ({count:,} such in all), and is read as {reading}"
+            for reading, (count, first) in self.blanks.items()
+        ]
         if self.pairs.seen >= _ENOUGH_TO_JUDGE and not mostly_alike(self.pairs.items):
-            problem = "most lines have few words in common"
-        elif self.one_sided:
-            problem = (
-                f"line {self.first_one_sided} is blank in only one ({self.one_sided:,} such in all)"
+            problems = ["most lines have few words in common"]
+        if problems:
+            warnings.warn(
+                f"{self.files}: {'; '.join(problems)}. Check that they match line for line.",
+                GecStudyWarning,
+                stacklevel=2,
             )
-        else:
-            return
-        warnings.warn(
-            f"{self.files}: {problem}. Check that they match line for line.",
-            GecStudyWarning,
-            stacklevel=2,
-        )

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 from gec_study.corpora.corpus import Sentence, Unit
-from gec_study.corpora.formats.checks import Sample, check_tokens
+from gec_study.corpora.formats.checks import Sample, check_references, check_tokens
 from gec_study.corpora.formats.columns import Row
-from gec_study.corpora.formats.json_lines import read_json_lines
 from gec_study.corpora.formats.m2 import stream_m2, stream_m2_sources
 from gec_study.corpora.formats.numbered_rows import read_mucgec, read_nlpcc
 from gec_study.corpora.formats.parallel import read_parallel
+from gec_study.corpora.formats.records import read_json, read_parquet
 from gec_study.corpora.formats.tables import read_table
 from gec_study.corpora.lines import content_suffix, normalise, stream_lines
 from gec_study.corpora.seed_text.cleaning import candidates
@@ -21,12 +21,13 @@ from gec_study.corpora.seed_text.raw_text import files_under
 from gec_study.corpora.tokens import tokenize
 from gec_study.errors import GecStudyError
 
-Format = Literal["m2", "parallel", "lines", "table", "jsonl", "nlpcc", "mucgec", "raw"]
+Format = Literal["m2", "parallel", "lines", "table", "jsonl", "parquet", "nlpcc", "mucgec", "raw"]
 
 CORPUS_SUFFIXES = (".m2", ".tsv", ".csv")
 _ROW_READERS: dict[Format, Callable[[Path], Iterator[Row]]] = {
     "table": read_table,
-    "jsonl": read_json_lines,
+    "jsonl": read_json,
+    "parquet": read_parquet,
     "nlpcc": read_nlpcc,
     "mucgec": read_mucgec,
 }
@@ -50,12 +51,14 @@ class Reading:
 def format_of(paths: Sequence[Path]) -> Format:
     """By the file's name where that settles it, otherwise by its first lines."""
     suffix = content_suffix(paths[0])
-    if len(paths) > 1 and suffix in (*CORPUS_SUFFIXES, ".jsonl"):
+    if len(paths) > 1 and suffix in (*CORPUS_SUFFIXES, ".jsonl", ".parquet"):
         raise GecStudyError(f"{paths[0]} holds its own references. Give it without other files.")
-    if suffix in (".xlsx", ".xls", ".ods", ".parquet"):
+    if suffix in (".xlsx", ".xls", ".ods"):
         raise GecStudyError(f"{paths[0]}: {suffix} is not read. Save the table as CSV in UTF-8.")
     if len(paths) > 1:
         return "parallel"
+    if suffix == ".parquet":
+        return "parquet"
     opening = list(islice(filter(str.strip, stream_lines(paths[0])), 20))
     first = opening[0].lstrip() if opening else ""
     if suffix == ".m2" or (suffix not in CORPUS_SUFFIXES and re.match(r"S\s", first)):
@@ -76,18 +79,21 @@ def stream_files(paths: Sequence[Path], format: Format, reading: Reading) -> Ite
     if format == "m2":
         if reading.tokenize:
             raise GecStudyError(f"{path} is M2, whose edits fix its tokens. Leave out `tokenize`.")
-        sentences = stream_m2(path)
+        sentences: Iterator[tuple[int, Sentence]] = enumerate(stream_m2(path))
     elif format == "raw":
-        sentences = (Sentence(text, ()) for text in stream_sources(paths, format, reading))
+        texts = stream_sources(paths, format, reading)
+        sentences = enumerate(Sentence(text, ()) for text in texts)
     else:
-        sentences = (_sentence(row, reading, path) for row in read_rows(paths, format))
-    sample: Sample[Sentence] = Sample()
-    for sentence in sentences:
-        sample.add(sentence)
-        yield sentence
+        sentences = ((row.line, _sentence(row, reading, path)) for row in read_rows(paths, format))
+    sample: Sample[tuple[int, Sentence]] = Sample()
+    for numbered in sentences:
+        sample.add(numbered)
+        yield numbered[1]
     if not sample.seen:
         raise GecStudyError(f"{path} is empty: it holds no sentences. Check the path.")
-    check_tokens(sample.items, reading.unit, path)
+    check_tokens([sentence for _, sentence in sample.items], reading.unit, path)
+    if format != "m2":
+        check_references(sample.items, paths)
 
 
 def stream_sources(paths: Sequence[Path], format: Format, reading: Reading) -> Iterator[str]:
@@ -121,4 +127,4 @@ def _sentence(row: Row, reading: Reading, path: Path) -> Sentence:
     source, *references = [
         reading.tokens(text, path, row.line) for text in (row.source, *row.references)
     ]
-    return Sentence(source, tuple(references), flawed=row.flawed)
+    return Sentence(source, tuple(references), flawed=row.flawed, group=row.group)

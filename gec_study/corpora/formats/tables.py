@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
-from gec_study.corpora.formats.checks import Sample, mostly_alike
+from gec_study.corpora.formats.checks import Sample, check_outer_rows, mostly_alike
 from gec_study.corpora.formats.columns import (
     NAMING,
     Columns,
@@ -23,6 +23,7 @@ from gec_study.errors import GecStudyError, GecStudyWarning
 
 _DELIMITERS = "\t;,|"
 _TITLE_ROWS = 20
+_STOPS = tuple(".!?。！？")
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 
 _Record = tuple[int, list[str]]
@@ -55,6 +56,7 @@ def read_table(path: Path) -> Iterator[Row]:
                 GecStudyWarning,
                 stacklevel=2,
             )
+    sample: Sample[Row] = Sample()
     for line, cells in records():
         if len(cells) > width:
             raise GecStudyError(
@@ -63,7 +65,12 @@ def read_table(path: Path) -> Iterator[Row]:
             )
         cells += [""] * (width - len(cells))
         references = [cells[index] for index in columns.references]
-        yield checked_row(path, line, cells[columns.source], references, bool(references))
+        where, source = f"{path}, line {line}", cells[columns.source]
+        row = checked_row(where, line, source, references, bool(references))
+        sample.add(row)
+        yield row if columns.group is None else row._replace(group=columns.group_in(cells))
+    if sample.seen:
+        check_outer_rows(sample.items, row, bool(header), path)
 
 
 def _find_header(table: "_Table") -> tuple[str, _Record]:
@@ -73,11 +80,17 @@ def _find_header(table: "_Table") -> tuple[str, _Record]:
         delimiter: list(islice(table.records(delimiter, strict=False), _TITLE_ROWS))
         for delimiter in _DELIMITERS
     }
-    for delimiter, records in openings.items():
-        for line, cells in records:
-            named = (is_source_name(cell) and not _is_sentence(cell) for cell in cells)
-            if len(cells) > 1 and any(named):
-                return delimiter, (line, cells)
+    named = [
+        (delimiter, (line, cells))
+        for delimiter, records in openings.items()
+        for line, cells in records
+        if len(cells) > 1 and any(is_source_name(c) and not _is_sentence(c) for c in cells)
+        # ", text ," inside a sentence is no header, and nor is the row that it lies in.
+        if not any("\t" in cell.strip() for cell in cells)
+        if _names_references(cells) or not any(cell.strip().endswith(_STOPS) for cell in cells)
+    ]
+    if named:  # a title such as "Source:" may stand above the header
+        return max(named, key=lambda found: _names_references(found[1][1]))
     usual = "," if content_suffix(path) == ".csv" else "\t"
     for line, cells in openings[usual][:1]:
         if len(cells) == 1 and is_source_name(cells[0]):
@@ -115,8 +128,15 @@ def _columns_by_position(records: Iterator[_Record], delimiter: str, path: Path)
     return Columns(source, references)
 
 
+def _names_references(cells: list[str]) -> bool:
+    try:
+        return bool(find_columns(cells, "").references)
+    except GecStudyError:
+        return False
+
+
 def _is_sentence(cell: str) -> bool:
-    return len(cell.split()) > 3 or cell.strip().endswith(tuple(".!?。！？"))
+    return len(cell.split()) > 3 or cell.strip().endswith(_STOPS)
 
 
 class _Table:

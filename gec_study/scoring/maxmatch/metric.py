@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gec_study.corpora.corpus import Edit, Sentence
+from gec_study.corpora.edits import deletes_space
 from gec_study.errors import GecStudyError, GecStudyWarning
 from gec_study.scoring import gold_edits
 from gec_study.scoring.annotation import plain_annotator
@@ -41,26 +42,35 @@ class MaxMatch(FScore):
         else:
             spans, annotations = "published", [gold_edits.published(s) for s in gold]
         pairs = list(zip((s.source for s in gold), first_texts(system), strict=True))
-        total, scored = Counts(), []
-        for candidates in self.against_each_annotator(pairs, annotations):
+        total, scored, approximated = Counts(), [], set[int]()
+        for candidates in self.against_each_annotator(pairs, annotations, approximated):
             scored.append(self._most_helpful(candidates, total))
             total += scored[-1].counts
-        return self._measurement(
+        if typed := gold_edits.share_types(system, gold):
+            scored = list(map(_with_own_types, scored, system))
+        measurement = self._measurement(
             scored,
             gold=spans,
             unchanged=self.max_unchanged_words,
             whitespace_casing="ignored" if self.ignore_whitespace_casing else "counted",
         )
+        return measurement._replace(caveats=("loops",) * bool(approximated), recall_only=not typed)
 
     def against_each_annotator(
-        self, pairs: Sequence[tuple[str, str]], annotations: Sequence[Annotations]
+        self,
+        pairs: Sequence[tuple[str, str]],
+        annotations: Sequence[Annotations],
+        approximated: set[int] | None = None,
     ) -> Iterator[list[ScoredSentence]]:
+        """`approximated` receives the lines whose ties may fall otherwise than in m2scorer."""
         lattices = {
             line: Lattice(source.split(), hypothesis.split())
             for line, (source, hypothesis) in enumerate(pairs)
             if source != hypothesis
         }
         tangled = self._past_the_budget(lattices, ARCS_PER_FILE + ARCS_PER_SENTENCE * len(pairs))
+        if approximated is not None:
+            approximated |= tangled
         for line, (source, hypothesis) in enumerate(pairs):
             if graph := lattices.pop(line).graph() if line in lattices else None:
                 kind = StepSearch if line in tangled else ArcSearch
@@ -68,6 +78,7 @@ class MaxMatch(FScore):
             length, candidates = len(source.split()), []
             for number, edits in sorted(annotations[line].items()):
                 wanted = [e for e in edits if 0 <= e.start <= length and 0 <= e.end <= length]
+                wanted = [edit for edit in wanted if not deletes_space(edit)]
                 proposed = list(self._edits(graph, search.best_edits(wanted))) if graph else []
                 candidates.append(_judge(source, hypothesis, number, proposed, wanted))
             yield candidates
@@ -123,20 +134,33 @@ def _judge(
         ]
         met += hits
         own.append(edit if hits else _trimmed(edit, source.split()))
-        right += [edit] * len(hits)
-        wrong += [] if hits else [own[-1]]
+        right += [replace(edit, type=gold[index].type) for index in hits]
+        wrong += [] if hits else [replace(own[-1], type="")]
     # A gold edit listed twice is correct twice. m2scorer's wrong edits are the proposed less the
     # correct, which we follow as far as zero.
     del wrong[max(len(proposed) - len(right), 0) :]
     missed = [edit for index, edit in enumerate(gold) if index not in met]
     groups: dict[Verdict, list[Edit]] = {"tp": right, "fp": wrong, "fn": missed}
     judged = [
-        JudgedEdit(verdict, edit.start, edit.end, edit.correction, "")
+        JudgedEdit(verdict, edit.start, edit.end, edit.correction, edit.type)
         for verdict, edits in groups.items()
         for edit in edits
     ]
     judged.sort(key=lambda edit: (edit.start, edit.end))
     return ScoredSentence(source, hypothesis, annotator, tuple(judged), tuple(own))
+
+
+def _with_own_types(scored: ScoredSentence, output: Sentence) -> ScoredSentence:
+    """MaxMatch cuts edits its own way, so a wrong one takes the type of the nearest given one."""
+    given = next(iter(gold_edits.published(output).values()))
+
+    def typed(edit: JudgedEdit) -> JudgedEdit:
+        if edit.verdict != "fp" or not given:
+            return edit
+        nearest = min(given, key=lambda own: abs(own.start - edit.start) + abs(own.end - edit.end))
+        return edit._replace(type=nearest.type)
+
+    return replace(scored, edits=tuple(map(typed, scored.edits)))
 
 
 def _trimmed(edit: Edit, source: list[str]) -> Edit:

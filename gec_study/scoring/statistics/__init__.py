@@ -1,0 +1,1 @@
+"""Scores of parts of a test set, and of resampled ones."""
