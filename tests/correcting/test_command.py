@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 from dataclasses import asdict, replace
@@ -7,6 +8,7 @@ import pytest
 
 from gec_study import GecStudyError, correct
 from gec_study.cli.commands import correct as command
+from gec_study.correcting.incoming import text_blocks
 from gec_study.home.home import Home
 from gec_study.tracking.client import connect
 from gec_study.tracking.models.names import find_tracked
@@ -33,6 +35,36 @@ def test_the_command_its_marks_its_json_and_the_python_call_agree(call, home, mo
     assert re.sub(r"(?s)\{\+.*?\+\}|\[-|-\]", "", marked) == TEXT
     assert re.sub(r"(?s)\[-.*?-\]|\{\+|\+\}", "", marked) == found.text
     assert json.loads(call("correct", "search-practice", "--json").out) == []
+
+
+BAD = ("He go home. " * 700 + "é\n").encode() * 3 + b"A caf\xe9.\nThe end.\n"
+
+
+def test_a_bad_byte_is_named_by_its_line_before_anything_is_written(call, home):
+    (file := home.root / "essay.txt").write_bytes(BAD)
+    for done in call("correct", "search-practice", file), call("correct", "x", stdin=BAD):
+        assert (done.code, done.out) == (1, "") and "line 4: not UTF-8" in done.err
+
+
+@pytest.mark.parametrize("ending", [b"\xe9.\n", b"\0", "é".encode()[:1]])
+def test_a_pipe_is_checked_as_far_as_it_is_written(ending):
+    reader, writer = os.pipe()
+    os.write(writer, b"One.\nTwo.\n" + ending)
+    os.close(writer)
+    with os.fdopen(reader, "rb") as source, pytest.raises(GecStudyError, match="line 3"):
+        text_blocks(source, "the pipe", 4)
+
+
+def test_a_pipe_that_stays_open_is_answered_and_later_told_that_output_is_incomplete():
+    reader, writer = os.pipe()
+    os.write(writer, "One.\né".encode()[:-1])
+    with os.fdopen(reader, "rb") as source:
+        blocks = text_blocks(source, "the pipe", 100)
+        assert next(blocks) == "One.\n"
+        os.write(writer, b"!")
+        os.close(writer)
+        with pytest.raises(GecStudyError, match=r"line 2: .* incomplete"):
+            next(blocks)
 
 
 def test_every_name_of_a_model_gives_what_its_study_decoded(home, studies):

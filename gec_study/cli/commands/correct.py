@@ -1,13 +1,11 @@
 """`gec-study correct`."""
 
-import codecs
 import json
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict, replace
-from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, cast
@@ -47,6 +45,7 @@ def correct(
     device: Annotated[Literal["auto", "cpu", "cuda"], Option()] = "auto",
 ) -> None:
     """Correct a text. It keeps its own spacing, and changes only where there is an edit."""
+    from gec_study.correcting.incoming import text_blocks
     from gec_study.reports.text import one_line
     from gec_study.tracking.correct import opened_model
 
@@ -57,30 +56,18 @@ def correct(
     elif not file.exists() or file.is_dir():
         problem = "is a folder, not a file" if file.is_dir() else "does not exist"
         raise GecStudyError(f"{file} {problem}. Check the path.")
-    with (
-        file.open("rb") if file else nullcontext(sys.stdin.buffer) as source,
-        opened_model(model, home, beam=beam, language=language) as (found, which),
-    ):
+    with ExitStack() as stack:
+        source = stack.enter_context(file.open("rb")) if file else sys.stdin.buffer
+        name = str(file or "Standard input")
+        blocks = text_blocks(cast(BufferedIOBase, source), name, BLOCK_BYTES)
+        found, which = stack.enter_context(opened_model(model, home, beam=beam, language=language))
         corrector = found.corrector(found.load(device), tokenized=tokenized, typed=as_json)
         typing = " Type the text, and end it with Ctrl-D." if piped and source.isatty() else ""
         print(one_line(f"Correcting with {which}.{typing}"), file=sys.stderr)
-        blocks = _blocks(cast(BufferedIOBase, source), str(file or "Standard input"))
         corrections = _with_progress(corrector.stream(blocks), file.stat().st_size if file else 0)
         for text in _as_json(corrections) if as_json else _as_text(corrections, diff):
             sys.stdout.buffer.write(text.encode())
             sys.stdout.buffer.flush()
-
-
-def _blocks(source: BufferedIOBase, name: str) -> Iterator[str]:
-    """What has arrived so far, so that a pipe gets its answer without closing."""
-    refusal = GecStudyError(f"{name} is not UTF-8 text. Save it as plain UTF-8.")
-    try:
-        for block in codecs.iterdecode(iter(partial(source.read1, BLOCK_BYTES), b""), "utf-8"):
-            if "\0" in block:
-                raise refusal
-            yield block
-    except UnicodeError:
-        raise refusal from None
 
 
 def _as_text(corrections: Iterable["Correction"], diff: bool) -> Iterator[str]:
