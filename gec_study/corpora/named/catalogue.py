@@ -93,13 +93,20 @@ def data_folder() -> Path:
     return Path(folder).expanduser().absolute()
 
 
+def _located(release: Release, file: str) -> Path:
+    """Where `data get` puts the file, or where it lies if its archive was unpacked by hand."""
+    folder = data_folder() / release.folder
+    elsewhere = release.other_names and not (folder / file).exists()
+    return (release.find(file, folder) if elsewhere else None) or folder / file
+
+
 def named_origin(name: str) -> Origin:
     entry = named_set(name)
     if entry.joins:
         return Joined(tuple(named_origin(part) for part in entry.joins))
     if entry.release is None:
         return Practice(entry.role)
-    paths = tuple(data_folder() / entry.release.folder / file for file in entry.files)
+    paths = tuple(_located(entry.release, file) for file in entry.files)
     remedy = entry.release.ask or f"Run `gec-study data get {name}`"
     if_missing = (
         f"{name} is missing: there is no {{}}. {remedy}, "

@@ -35,7 +35,7 @@ def install(release: Release, copy: str | None = None, *, progress: bool = False
         staged.mkdir()
         if download.archive:
             _unpack(file, staged, origin)
-            staged = _release_root(staged, wanted, origin)
+            staged = _release_root(release, staged, wanted, origin)
         else:
             shutil.copyfile(file, staged / wanted[0])
         _move_into(staged, data_folder() / release.folder)
@@ -98,15 +98,15 @@ def _refuse_escapes(names: Iterable[str], origin: str) -> None:
             )
 
 
-def _release_root(unpacked: Path, wanted: list[str], origin: str) -> Path:
+def _release_root(release: Release, unpacked: Path, wanted: list[str], origin: str) -> Path:
     """The folder that holds the wanted files. If they lie apart, they are brought to the top."""
     found = {}
     for name in wanted:
-        if not (matches := sorted(unpacked.rglob(name), key=lambda path: len(path.parts))):
+        if (path := release.find(name, unpacked)) is None:
             raise GecStudyError(f"{origin} holds no {name}. Check that it is the right archive.")
-        found[name] = matches[0]
+        found[name] = path
     roots = {path.parents[name.count("/")] for name, path in found.items()}
-    if len(roots) == 1:
+    if len(roots) == 1 and all(path.match(name) for name, path in found.items()):
         return roots.pop()
     for name, path in found.items():
         (unpacked / name).parent.mkdir(parents=True, exist_ok=True)

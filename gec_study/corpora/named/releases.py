@@ -1,6 +1,7 @@
 """Who publishes each corpus, on what terms, and how to get it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -14,13 +15,23 @@ class Download:
 
 @dataclass(frozen=True)
 class Release:
-    """Lives in `folder` under the data folder. Without a download, `ask` says how to get it."""
+    """Lives in `folder` under the data folder. Without a download, `ask` says how to get it.
+
+    `other_names` pairs a file's name here with one that it has in an archive, in any folder.
+    """
 
     folder: str
     credit: str
     terms: str
     download: Download | None = None
     ask: str = ""
+    other_names: tuple[tuple[str, str], ...] = ()
+
+    def find(self, file: str, folder: Path) -> Path | None:
+        """The file nearest to the top of `folder`, under any of its names."""
+        names = [file, *(other for own, other in self.other_names if own == file)]
+        found = (path for name in names for path in sorted(folder.rglob(name)))
+        return min(found, key=lambda path: len(path.parts), default=None)
 
 
 _BEA = "https://www.cl.cam.ac.uk/research/nl/bea2019st"
@@ -81,6 +92,8 @@ NLPCC = Release(
         "https://github.com/zhaoyyoo/NLPCC2018_GEC/raw/"
         "6cd5ecad110f6739cb48fe94a6bd0e3e04fc4a39/Data.zip"
     ),
+    # The shared task's own site had data.train, and this archive has Data/training/train.txt.
+    other_names=(("data.train", "train.txt"),),
 )
 NLPCC_CHARACTERS = Release(
     "nlpcc2018",
