@@ -2,12 +2,13 @@
 
 import typer
 
-from gec_study.cli import data
 from gec_study.cli.commands import (
+    bea_test,
     clean,
     combine,
     compare,
     correct,
+    data,
     demo,
     export,
     import_scores,
@@ -31,7 +32,8 @@ app.command()(compare.compare)
 app.command()(combine.combine)
 app.command()(report.report)
 app.command("import")(import_scores.import_)
-app.command()(import_scores.attach)
+app.command()(bea_test.submissions)
+app.command()(bea_test.attach)
 app.command()(correct.correct)
 app.command()(export.export)
 app.command()(export.register)

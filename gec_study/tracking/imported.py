@@ -56,9 +56,8 @@ def attach_scores(
     scores: ServerScores, file: Path, system: System, split: str, home: Home, replace: bool
 ) -> Result:
     """Put the server's counts on the run of a system with one seed, and `file` beside them."""
-    ((seed, run_id),) = system.runs.items()
-    total, by_type = Counts(scores.tp, scores.fp, scores.fn), _main_types(scores)
-    found = Result(run_id, seed, split, SERVER_BASIS, total.f(0.5), total, by_type)
+    found = _server_result(scores, system, split)
+    run_id, total, by_type = found.run_id, Counts(scores.tp, scores.fp, scores.fn), found.by_type
     with reaching(home):
         tracker = _tracker_of(run_id, home)
         _refuse_change(tracker, found, system.name, replace)
@@ -68,6 +67,21 @@ def attach_scores(
         )
         _log_afresh(tracker, run_id, split, batch)
     return found
+
+
+def refuse_other_scores(
+    scores: ServerScores, system: System, split: str, name: str, home: Home
+) -> None:
+    """Raises if `attach_scores` would have to replace scores."""
+    found = _server_result(scores, system, split)
+    with reaching(home):
+        _refuse_change(_tracker_of(found.run_id, home), found, name, replace=False)
+
+
+def _server_result(scores: ServerScores, system: System, split: str) -> Result:
+    ((seed, run_id),) = system.runs.items()
+    total = Counts(scores.tp, scores.fp, scores.fn)
+    return Result(run_id, seed, split, SERVER_BASIS, total.f(0.5), total, _main_types(scores))
 
 
 def log_means(system: System, split: str, home: Home) -> None:

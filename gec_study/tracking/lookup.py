@@ -56,6 +56,16 @@ class Finder:
         raise GecStudyError(f"Run {run_id} is no corrector. Give a trial, a condition or a seed.")
 
 
+def single_run(system: System, seed: int | None) -> System:
+    """The system with one seed: `seed`, which may be left out if it has no other."""
+    if seed is not None:
+        return one_seed(system, seed)
+    if max(len(system.runs), system.planned_seeds) > 1:
+        seeds = ", ".join(map(str, system.runs))
+        raise GecStudyError(f"{system.name} has the seeds {seeds}. Say which with --seed.")
+    return system
+
+
 def one_seed(system: System, seed: int | None) -> System:
     if seed not in system.runs:
         seeds = ", ".join(str(each) for each in system.runs if each is not None) or "none"

@@ -11,7 +11,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from typer.testing import CliRunner
 
-from gec_study.cli.data import app
+from gec_study.cli.commands.data import app
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.named.catalogue import NAMED_SETS
 from gec_study.errors import GecStudyError, GecStudyWarning
@@ -95,12 +95,21 @@ def test_get_shows_terms_then_installs(publish, data):
     assert "already here" in run("get", "conll-2014")
 
 
+NLPCC = {"Data/training/train.txt": "1\t0\t好。\n", "Data/test/gold/gold.01": "S 很好 。\n"}
+
+
+def test_nlpcc_is_found_where_its_archive_unpacks(data):
+    zipfile.ZipFile(io.BytesIO(zipped(NLPCC))).extractall(data / "nlpcc2018")
+    sources = [Dataset(f"nlpcc2018-{n}").load().sources for n in ("train", "test-words")]
+    assert sources == [["好 。"], ["很好 。"]]
+    (data / "nlpcc2018/data.train").write_text("1\t0\t对。\n", encoding="utf-8")
+    assert Dataset("nlpcc2018-train").load().sources == ["对 。"]
+
+
 def test_two_releases_share_a_folder(publish):
     publish("S 好 。\n".encode())
     run("get", "nlpcc2018-test")
-    publish(
-        zipped({"Data/train/data.train": "1\t0\t好。\n", "Data/test/gold/gold.01": "S 很好 。\n"})
-    )
+    publish(zipped(NLPCC))
     run("get", "nlpcc2018-train")
     sources = [Dataset(f"nlpcc2018-{n}").load().sources for n in ("test", "train", "test-words")]
     assert sources == [["好 。"], ["好 。"], ["很好 。"]]
@@ -180,3 +189,35 @@ def test_submission_checks_the_lines_against_bea_test(tmp_path, data):
     with pytest.warns(GecStudyWarning, match="does not look tokenised"):
         run("submission", hypotheses, "-o", out)
     assert zipfile.is_zipfile(out)
+
+
+def exported(stem):
+    return {p.suffix: p.read_text().splitlines() for p in stem.parent.glob(f"{stem.name}.*")}
+
+
+def test_export_keeps_a_line_for_each_sentence_or_writes_training_pairs(tmp_path):
+    second = b"A 1 2|||R:VERB:TENSE|||went|||REQUIRED|||-NONE-|||1\n\n"
+    (gold := tmp_path / "gold.m2").write_bytes(M2.replace(b"0\n\n", b"0\n" + second))
+    run("export", gold, "-o", tmp_path / "all")
+    assert exported(tmp_path / "all") == {
+        ".src": ["He go .", "It is fine ."],
+        ".ref0": ["He goes .", "It is fine ."],
+        ".ref1": ["He went .", "It is fine ."],
+    }
+    assert "Wrote 3 lines" in run("export", gold, "--pairs", "-o", tmp_path / "train.v1")
+    run("export", gold, "--pairs", "--changed-only", "-o", tmp_path / "train.v1")
+    pairs = {".src": ["He go .", "He go ."], ".tgt": ["He goes .", "He went ."]}
+    assert exported(tmp_path / "train.v1") == pairs
+
+
+def test_a_failed_export_changes_no_file(tmp_path):
+    run("export", "practice-dev", "--pairs", "-o", tmp_path / "dev")
+    before = exported(tmp_path / "dev")
+    (bad := tmp_path / "bad.tsv").write_text("source\treference\nHe go .\tHe goes .\nWe is .\n")
+    for arguments, message in [
+        ([bad], "line 3"),
+        ([tmp_path / "dev.src", "--ref", tmp_path / "dev.tgt"], "one of the inputs"),
+    ]:
+        with pytest.raises(GecStudyError, match=message):
+            run("export", *arguments, "--pairs", "-o", tmp_path / "dev")
+    assert exported(tmp_path / "dev") == before and not list(tmp_path.glob(".*"))

@@ -12,11 +12,13 @@ __all__ = [
     "BEA_TEST_SENTENCES",
     "ServerScores",
     "check_submission",
+    "is_submission",
     "read_server_scores",
     "write_submission",
 ]
 
 BEA_TEST_SENTENCES = 4477
+_ENTRY = "ABCN.test.bea19.txt"
 
 
 def check_submission(lines: Sequence[str], sources: Sequence[str] | None, path: PathLike) -> None:
@@ -29,6 +31,15 @@ def check_submission(lines: Sequence[str], sources: Sequence[str] | None, path: 
     warn_if_untokenised(lines, path, "Tokenise it as bea-test is")
 
 
+def is_submission(path: PathLike) -> bool:
+    """Whether it is a zip to send, and not one that the server returned."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist() == [_ENTRY]
+    except zipfile.BadZipFile:
+        return False
+
+
 def write_submission(lines: Sequence[str], path: PathLike) -> None:
     """The zip that the BEA-2019 server takes. The same lines always give the same bytes."""
     if len(lines) != BEA_TEST_SENTENCES:
@@ -37,7 +48,7 @@ def write_submission(lines: Sequence[str], path: PathLike) -> None:
             f"{BEA_TEST_SENTENCES:,} sentences. Correct the whole of bea-test."
         )
     # ZipInfo's own date is fixed, and storing leaves nothing to a compressor's version.
-    entry = zipfile.ZipInfo("ABCN.test.bea19.txt")
+    entry = zipfile.ZipInfo(_ENTRY)
     entry.create_system, entry.external_attr = 3, 0o100644 << 16
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(entry, "".join(" ".join(line.split()) + "\n" for line in lines))
