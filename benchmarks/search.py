@@ -20,6 +20,7 @@ from gec_study.decoding.noise import Noise
 from gec_study.decoding.rewriter import BATCH_TOKENS
 from gec_study.models import checkpoint
 from gec_study.models.devices import autocast
+from gec_study.models.interface import SearchLengths
 from gec_study.models.sentences import Sentences
 from gec_study.models.subwords import END
 from gec_study.steps.pretrained import PretrainedFiles
@@ -40,6 +41,7 @@ class HeldToLength:
 
     network: Any
     reads_drafts = overflows_float16 = False
+    search_lengths = SearchLengths()
 
     def begin(self, source: Sentences, beams: int, steps: int) -> Any:
         self.decoding = self.network.begin(source, beams, steps)

@@ -67,6 +67,10 @@ class Model(Settings):
         configs = [_read_json(checkpoint / CONFIG) for checkpoint in self.checkpoints]
         return any(c.get("architecture") == "Pretrained" or "model_type" in c for c in configs)
 
+    @property
+    def has_adapter(self) -> bool:
+        return any(_read_json(checkpoint / CONFIG).get("lora") for checkpoint in self.checkpoints)
+
     def load(self, device: str = "auto") -> "Rewriter":
         from safetensors import SafetensorError
 

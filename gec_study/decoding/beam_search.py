@@ -2,25 +2,18 @@
 
 import math
 from functools import cache
-from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils import parametrize
 
 from gec_study.decoding.noise import Noise
 from gec_study.models.interface import Searchable, follow_beams
+from gec_study.models.interface import length_cap as length_cap
 from gec_study.models.sentences import Sentences, upload
 from gec_study.models.subwords import END, MASK, PAD, START
 
 NEVER_WRITTEN = [PAD, START, MASK]
-Lengths = TypeVar("Lengths", int, np.ndarray)
-
-
-def length_cap(source_lengths: Lengths) -> Lengths:
-    """The most pieces that an output may have, counting end marks on both sides."""
-    return source_lengths * 3 // 2 + 10
 
 
 def beam_search(
@@ -50,7 +43,8 @@ def n_best_search(
     A sentence is done when that many finished outputs score at least as much as every live one.
     `noise` is added at each step to every (beam, piece) score, where it stays.
     """
-    device, lengths = source.layout.device, length_cap(source.layout.lengths)
+    device = source.layout.device
+    lengths = length_cap(source.layout.lengths) + model.search_lengths.spare
     caps, steps, first_cap = upload(lengths, device), int(lengths.max()), int(lengths.min())
     decoding = model.begin(source, beams, steps)
     outputs = torch.full((len(source), count, steps), PAD, device=device)

@@ -20,7 +20,7 @@ def draft_search(
     model: Searchable, source: list[int], device: torch.device, longest_draft: int = 32
 ) -> list[int]:
     """`source` has its end mark, and the output has none."""
-    cap = length_cap(len(source))
+    cap = length_cap(len(source)) + model.search_lengths.spare
     drafting = model.begin_drafts(Sentences.of([source], device), cap)
     closed = torch.tensor(NEVER_WRITTEN, device=device)
     written, cursor, in_step = [START], 0, True

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from gec_study.models.interface import Decoding, Drafting, Searchable
+from gec_study.models.interface import Decoding, Drafting, Searchable, SearchLengths
 from gec_study.models.sentences import Sentences
 
 
@@ -17,6 +17,8 @@ class Ensemble:
         self.members = members
         self.reads_drafts = all(member.reads_drafts for member in members)
         self.overflows_float16 = any(member.overflows_float16 for member in members)
+        overhead, spare, longest = zip(*(member.search_lengths for member in members), strict=True)
+        self.search_lengths = SearchLengths(max(overhead), max(spare), min(longest))
 
     def begin(self, source: Sentences, beams: int, steps: int) -> Decoding:
         return EnsembleDecoding([member.begin(source, beams, steps) for member in self.members])

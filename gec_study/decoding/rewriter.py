@@ -105,10 +105,12 @@ class Rewriter:
     def _in_batches(
         self, lines: Sequence[str], beams: int, search: Search[Found]
     ) -> Iterator[tuple[int, Found]]:
-        """The index of each line that is not empty, and what `search` finds for it."""
+        """The index of each line, unless empty or too long, and what `search` finds for it."""
         sources = self.subwords.encode(lines)
-        order = sorted((i for i, line in enumerate(lines) if line), key=lambda i: len(sources[i]))
-        widths = np.array([len(sources[index]) for index in order])
+        overhead, spare, longest = self.model.search_lengths
+        taken = (i for i, line in enumerate(lines) if line and len(sources[i]) <= longest)
+        order = sorted(taken, key=lambda i: len(sources[i]))
+        widths = np.array([len(sources[index]) + overhead + spare for index in order])
         with self._autocast():
             for batch in cut_by_tokens(widths, BATCH_TOKENS[self.device.type] // beams):
                 found = _within_memory(search, [sources[index] for index in order[batch]])

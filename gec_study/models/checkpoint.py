@@ -15,6 +15,8 @@ from gec_study.models.pieces import Pieces, load_pieces
 from gec_study.models.pretrained.architecture import Pretrained
 
 FORMAT = 1
+# That of a checkpoint which refers to a pretrained base.
+BASED_FORMAT = 2
 WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
 
@@ -55,13 +57,16 @@ def load(folder: Path, device: torch.device) -> tuple[Seq2Seq, Pieces]:
     if "model_type" in config:
         from gec_study.models.pretrained.export import load_exported
 
-        network, pieces = load_exported(folder)
-        return network.to(device).eval(), pieces
-    if config["format"] > FORMAT:
+        return load_exported(folder, device)
+    if config["format"] > BASED_FORMAT:
         raise GecStudyError(
             f"{folder} is a checkpoint of format {config['format']}, and this release reads "
-            f"format {FORMAT}. Upgrade gec-study."
+            f"formats up to {BASED_FORMAT}. Upgrade gec-study."
         )
+    if "base" in config:
+        from gec_study.models.pretrained.based import BasedCheckpoint
+
+        return BasedCheckpoint.of(config).load(folder, device)
     shapes = _descendants(Architecture) | {Pretrained.__name__: Pretrained}
     shape = shapes.get(config["architecture"])
     if shape is None:

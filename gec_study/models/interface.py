@@ -1,12 +1,16 @@
 """What training and search ask of a network."""
 
+import sys
 from abc import ABC, abstractmethod
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gec_study.models.sentences import Layout, Sentences
+
+Lengths = TypeVar("Lengths", int, np.ndarray)
 
 
 class Decoding(Protocol):
@@ -29,11 +33,28 @@ class Drafting(Protocol):
         """Forget what was read from `start` on; give the logits that follow each of `tokens`."""
 
 
+def length_cap(source_lengths: Lengths) -> Lengths:
+    """The most pieces that an output may have, counting end marks on both sides."""
+    return source_lengths * 3 // 2 + 10
+
+
+class SearchLengths(NamedTuple):
+    """What search must allow for, in pieces."""
+
+    # Added to each source's length when batches are filled.
+    overhead: int = 0
+    # Added to `length_cap`.
+    spare: int = 0
+    # A longer source is left as it is.
+    longest_source: int = sys.maxsize
+
+
 class Searchable(Protocol):
     """A network, or an ensemble of them."""
 
     reads_drafts: bool
     overflows_float16: bool
+    search_lengths: SearchLengths
 
     def begin(self, source: Sentences, beams: int, steps: int) -> Decoding: ...
 
@@ -45,6 +66,7 @@ class Seq2Seq(nn.Module, ABC):
 
     reads_drafts = False
     overflows_float16 = False
+    search_lengths = SearchLengths()
 
     @abstractmethod
     def encode(self, source: Sentences) -> Any:

@@ -68,8 +68,10 @@ class _Product(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> Any:
         (rows, weight), errors = context.saved_tensors, _rounded_up(gradient)
         to_inputs = _times_transposed(errors, weight.T).resize_(*gradient.shape[:-1], rows.shape[1])
+        if not context.needs_input_grad[1]:
+            to_weight = None
         # The left side is copied in order to transpose it, so it is the narrower one.
-        if len(weight) > 2 * weight.shape[1]:
+        elif len(weight) > 2 * weight.shape[1]:
             to_weight = _times_transposed(rows.T, errors.T).T
         else:
             to_weight = _times_transposed(errors.T, rows.T)

@@ -7,9 +7,11 @@ from typing import Any
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import read_lines, write_lines
 from gec_study.errors import GecStudyError
+from gec_study.models.pretrained.architecture import Pretrained
 from gec_study.scoring.retokenize import rules_of
 from gec_study.steps.pretrained import PretrainedFiles
 from gec_study.steps.step import Facts, Step, Work
+from gec_study.steps.systems.prompted import Prompted
 from gec_study.steps.systems.system import ARTIFACTS, Context, System, corrected_by
 from gec_study.steps.train import CHECKPOINT, Train
 
@@ -20,13 +22,15 @@ HYPOTHESES = "hypotheses.txt"
 class Decode(Step):
     """Corrects the sources of `data` with a trained model, an ensemble of them, or a System."""
 
-    model: Train | tuple[Train, ...] | System
+    model: Train | tuple[Train, ...] | System | Pretrained
     data: Dataset
     beam: int = 5
 
     def __post_init__(self) -> None:
         self._expect("data", isinstance(self.data, Dataset), "a Dataset")
         self._expect_whole("beam")
+        if isinstance(self.model, Pretrained):
+            object.__setattr__(self, "model", Prompted(self.model, self.data.unit))
         if self.system is not None:
             return
         members = self.members
@@ -51,7 +55,7 @@ class Decode(Step):
     @property
     def members(self) -> tuple[Train, ...]:
         """Its trained models. A system has none."""
-        if isinstance(self.model, System):
+        if isinstance(self.model, System | Pretrained):
             return ()
         return tuple(self.model) if isinstance(self.model, tuple | list) else (self.model,)
 

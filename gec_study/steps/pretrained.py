@@ -1,12 +1,20 @@
-"""The step that brings a pretrained model into the store, so that no worker needs the network."""
+"""The steps that bring a pretrained model into the store, so that no worker needs the network."""
 
+import json
+import shutil
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 
 from gec_study.corpora.corpus import Unit
 from gec_study.errors import GecStudyError
 from gec_study.models.pretrained import hub
+from gec_study.models.pretrained.architecture import PLACEHOLDER, Pretrained
+from gec_study.models.pretrained.lora.settings import LoRA
 from gec_study.steps.step import Facts, Step, Work
+from gec_study.steps.store import MANIFEST
+
+CHECKPOINT = "checkpoint"
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,9 @@ class PretrainedFiles(Step):
 
     def check(self) -> None:
         hub.locate(self.name, self.revision)
+        from gec_study.models.pretrained.checks import check_files
+
+        check_files(self.name, self.revision, self.unit)
 
     def has_the_pieces_of(self, other: Step) -> bool:
         if not isinstance(other, PretrainedFiles):
@@ -34,12 +45,61 @@ class PretrainedFiles(Step):
 
     def build(self, work: Work) -> Facts:
         source = hub.download(self.name, self.revision)
+        return (self._copy if hub.is_decoder_only(source) else self._convert)(source, work)
+
+    def _copy(self, source: Path, work: Work) -> Facts:
+        from gec_study.models.pretrained.decoder_only.tokenizer import FOLDER, DecoderOnlyPieces
+        from gec_study.models.pretrained.loading import load_model
+        from gec_study.models.pretrained.tokenizer import SUMMARY
+
+        pieces, model = DecoderOnlyPieces(source, self.unit), load_model(source)
+        (folder := work.folder / FOLDER).mkdir()
+        for path in hub.files_in(source):
+            shutil.copyfile(path, folder / path.name)
+        (folder / SUMMARY).write_text(json.dumps({"unit": self.unit}), encoding="utf-8")
+        return {"pieces": pieces.size, "parameters": model.num_parameters()}
+
+    def _convert(self, source: Path, work: Work) -> Facts:
         from gec_study.models.checkpoint import WEIGHTS, save_tensors
         from gec_study.models.pretrained.conversion import convert
 
         pieces, weights = convert(source, work.folder, self.unit)
         save_tensors(work.folder / WEIGHTS, weights)
         return {"pieces": len(pieces), "parameters": sum(t.numel() for t in weights.values())}
+
+    def refer_to(self, work: Work, model: Pretrained, lora: LoRA | None, trained: bool) -> None:
+        """Starts a checkpoint in `work`'s folder that has these files as its base."""
+        from gec_study.models.pretrained.based import BasedCheckpoint
+
+        identity = json.loads((work.path(self) / MANIFEST).read_bytes())["settings"]["revision"]
+        based = BasedCheckpoint(model, lora, self.key, identity, self.unit, trained)
+        based.write(work.folder / CHECKPOINT)
+
+
+@dataclass(frozen=True)
+class PromptCheckpoint(Step):
+    """A checkpoint of a prompt, its examples and the name of a base, without weights."""
+
+    model: Pretrained
+    files: PretrainedFiles
+
+    @property
+    def label(self) -> str:
+        return f"write the prompt for {self.model.title}"
+
+    def check(self) -> None:
+        hub.locate(self.model.name, self.model.revision)
+        from gec_study.models.pretrained.checks import checked_prompt
+
+        if not checked_prompt(self.model, self.files.unit) and PLACEHOLDER in self.model.prompt:
+            raise GecStudyError(
+                f"{self.model.name} is an encoder-decoder, whose prompt always stands before the "
+                f"sentence. Leave {PLACEHOLDER} out of it."
+            )
+
+    def build(self, work: Work) -> Facts:
+        self.files.refer_to(work, self.model, lora=None, trained=False)
+        return {}
 
 
 @cache

@@ -8,16 +8,21 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
 from gec_study.models.architectures import Architecture
 from gec_study.models.pretrained.architecture import Pretrained
+from gec_study.models.pretrained.lora.settings import LoRA
+from gec_study.settings import added_later
 from gec_study.steps.prepare import AnyVocabulary, Encode, GeneratedPairs, Recode
+from gec_study.steps.pretrained import CHECKPOINT as CHECKPOINT
 from gec_study.steps.pretrained import PretrainedFiles
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.training.objectives import CrossEntropy, Objective
 from gec_study.training.recipe import Recipe
 
 if TYPE_CHECKING:
+    import torch
+
+    from gec_study.models.interface import Seq2Seq
     from gec_study.training.process_group import ProcessGroup
 
-CHECKPOINT = "checkpoint"
 PLAIN = CrossEntropy()
 
 
@@ -26,7 +31,8 @@ class Train(Step):
     """Trains `model` on `data`, one corpus or several, and keeps the best checkpoint on `dev`.
 
     `reverse` swaps the sides, for a back-translation model. `init` gives the starting weights.
-    A `Pretrained` model brings its own vocabulary, which replaces any that is given.
+    A `Pretrained` model brings its own vocabulary, which replaces any that is given. With `lora`
+    its weights are frozen, and an adapter is trained and stored.
     """
 
     data: Dataset | GeneratedPairs | tuple[Dataset | GeneratedPairs, ...]
@@ -39,6 +45,7 @@ class Train(Step):
     reverse: bool = False
     keep_unchanged: bool = False
     init: "Train | None" = None
+    lora: LoRA | None = added_later(None)  # noqa: RUF009
 
     uses_gpu = True
     resumes = True
@@ -59,6 +66,12 @@ class Train(Step):
         self._expect("recipe", isinstance(self.recipe, Recipe), "a Recipe")
         self._expect("objective", isinstance(self.objective, Objective), "an Objective")
         self._expect_whole("seed", least=0)
+        self._expect("lora", isinstance(self.lora, LoRA | None), "LoRA(rank), or None")
+        self._expect(
+            "model",
+            not self.lora or isinstance(self.model, Pretrained),
+            "a Pretrained model for LoRA",
+        )
         if self.objective.fills_masks and not self.model.can_fill_masks:
             self._expect("model", False, f"a Transformer: {self.objective} needs its decoder")
         for dataset in (*self.datasets(), *self.vocabulary.datasets()):
@@ -69,6 +82,7 @@ class Train(Step):
                 )
         if self.init is not None:
             self._expect("model", self.model == self.init.model, f"its init's {self.init.model}")
+            self._expect("lora", self.lora == self.init.lora, f"its init's {self.init.lora!r}")
             if self.init.vocabulary != self.vocabulary:
                 raise GecStudyError(
                     f"'{self.init.label}' has another vocabulary than '{self.label}'. "
@@ -89,7 +103,15 @@ class Train(Step):
         model = f"{self.model.title} {'back-translator' if self.reverse else 'corrector'}"
         objective = "" if self.objective == PLAIN else f", {self.objective}"
         verb = "fine-tune" if self.init or isinstance(self.model, Pretrained) else "train"
-        return f"{verb} {model} on {' + '.join(names)}{objective}, seed {self.seed}"
+        lora = f", {self.lora}" if self.lora else ""
+        return f"{verb} {model} on {' + '.join(names)}{objective}{lora}, seed {self.seed}"
+
+    def check(self) -> None:
+        if isinstance(self.model, Pretrained):
+            from gec_study.models.pretrained.checks import check_training
+
+            masks = str(self.objective) if self.objective.fills_masks else ""
+            check_training(self.model, self.dev.unit, self.lora, self.recipe.max_length, masks)
 
     def dependencies(self) -> list[Step]:
         return [self.vocabulary, *self._pairs(), self._dev_pairs(), *filter(None, [self.init])]
@@ -124,20 +146,14 @@ class Train(Step):
 
         from gec_study.models import checkpoint
         from gec_study.models.devices import choose_device
-        from gec_study.models.pieces import load_pieces
         from gec_study.training.loop import Trainer
         from gec_study.training.token_pairs import TokenPairs
 
         device = choose_device(work.device)
-        pieces = load_pieces(work.path(self.vocabulary))
         torch.manual_seed(self.seed)
-        network = self.model.build_for(pieces, self.recipe.dropout)
+        network = self._first_network(work, device, describes=processes.is_main)
         if self.init is not None:
             checkpoint.load_weights(work.path(self.init) / CHECKPOINT, network)
-        elif isinstance(self.model, Pretrained):
-            checkpoint.load_weights(work.path(self.vocabulary), network)
-        if processes.is_main:
-            checkpoint.describe(work.folder / CHECKPOINT, self.model, pieces)
         trainer = Trainer(
             network,
             TokenPairs([work.path(step) for step in self._pairs()], self.reverse),
@@ -150,3 +166,24 @@ class Train(Step):
             processes=processes,
         )
         return trainer.run(work.save_every, work.after_epoch)
+
+    def _first_network(self, work: Work, device: "torch.device", describes: bool) -> "Seq2Seq":
+        """With `describes`, it also writes all of the checkpoint but its weights."""
+        from gec_study.models import checkpoint
+        from gec_study.models.pieces import load_pieces
+        from gec_study.models.pretrained import based
+
+        files, pieces = self.vocabulary, load_pieces(work.path(self.vocabulary))
+        if not isinstance(self.model, Pretrained):
+            network = self.model.build_for(pieces, self.recipe.dropout)
+        else:
+            assert isinstance(files, PretrainedFiles)
+            network = based.stored_base(work.path(files), pieces, self.model, self.recipe.dropout)
+            if based.needs_base(pieces, self.lora):
+                based.make_trainable(network, self.lora)
+                if describes:
+                    files.refer_to(work, self.model, self.lora, trained=True)
+                return based.to_device(network, device)
+        if describes:
+            checkpoint.describe(work.folder / CHECKPOINT, self.model, pieces)
+        return network

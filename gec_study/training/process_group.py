@@ -4,6 +4,7 @@ Gradients are summed once, after the backward passes. DistributedDataParallel wo
 during one, and so hang when a process has no share or has to redo its share in smaller passes.
 """
 
+import itertools
 import os
 import pickle
 import subprocess
@@ -44,9 +45,14 @@ class ProcessGroup:
         return tensor
 
     def sum_gradients(self, parameters: Iterable[Tensor]) -> None:
+        """A weight that no process has a gradient for gets none, and so no weight decay."""
         if self.size == 1:
             return
         tensors = list(parameters)
+        counts = torch.tensor(
+            [float(t.grad is not None) for t in tensors], device=tensors[0].device
+        )
+        tensors = list(itertools.compress(tensors, self.sum(counts).tolist()))
         for start in range(0, len(tensors), TENSORS_AT_A_TIME):
             group = tensors[start : start + TENSORS_AT_A_TIME]
             own = [torch.zeros_like(each) if each.grad is None else each.grad for each in group]

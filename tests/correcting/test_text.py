@@ -15,6 +15,7 @@ from gec_study.correcting.cutting import Cutter
 from gec_study.correcting.model import Model
 from gec_study.decoding.rewriter import Rewriter
 from gec_study.errors import GecStudyError, GecStudyWarning
+from gec_study.models.interface import SearchLengths
 from gec_study.models.subwords import END, PAD, Subwords
 
 PIECES = [
@@ -62,6 +63,7 @@ class Copier:
     """A network that writes its source's pieces, under the real search and subwords."""
 
     reads_drafts = overflows_float16 = False
+    search_lengths = SearchLengths()
 
     def __init__(self, size):
         self.size = size

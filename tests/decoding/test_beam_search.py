@@ -14,6 +14,7 @@ from gec_study.decoding.ensemble import Ensemble
 from gec_study.decoding.likelihood import sentence_log_probs
 from gec_study.decoding.noise import Noise
 from gec_study.decoding.rewriter import Rewriter
+from gec_study.models.interface import SearchLengths
 from gec_study.models.sentences import Sentences
 from gec_study.models.subwords import END, MASK, PAD, START
 from gec_study.scoring.annotation.annotate import annotate
@@ -71,6 +72,7 @@ class Chain:
     """A model whose next piece depends on the last alone."""
 
     reads_drafts, overflows_float16 = True, False
+    search_lengths = SearchLengths()
 
     def __init__(self, table):
         self.logits = torch.full((8, 8), -30.0)

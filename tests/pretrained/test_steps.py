@@ -121,7 +121,7 @@ def remove(folder, pattern):
     ("damage", "message"),
     [
         (shutil.rmtree, "is no folder, and Hugging Face gives no such model"),
-        (lambda f: transformers.GPT2Config().save_pretrained(f), "gpt2 model, not an encoder-dec"),
+        (lambda f: transformers.BertConfig().save_pretrained(f), "bert model, which gec-study can"),
         (lambda f: edit_config(f, model_type="marian"), "marian model, which gec-study cannot"),
         (lambda f: remove(f, "config.json"), "has no config.json"),
         (lambda f: (f / "model.safetensors").rename(f / "pytorch_model.bin"), "loads no pickles"),
@@ -144,5 +144,5 @@ def test_without_transformers_the_install_command_is_given(few, tmp_path, monkey
 
 
 def test_a_model_trained_from_nothing_is_not_exported(few, store, tmp_path):
-    with pytest.raises(GecStudyError, match="Only a fine-tuned T5 or BART"):
+    with pytest.raises(GecStudyError, match="Only a pretrained model"):
         export(store.build(few.corrector(1)) / "checkpoint", tmp_path)

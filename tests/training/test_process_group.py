@@ -66,3 +66,16 @@ def test_a_followers_error_reaches_the_user_and_no_process_is_left():
     with pytest.raises(GecStudyError, match="The follower's own words"):
         run_in_group(lambda processes: processes.sum(torch.ones(1)), follow, 2, "cpu")
     assert psutil.Process().children() == before
+
+
+def test_weight_decay_spares_frozen_and_unused_weights():
+    def train(processes):
+        frozen, unused, only_in_follower = (torch.nn.Parameter(torch.ones(1)) for _ in range(3))
+        weights = [frozen.requires_grad_(False), unused, only_in_follower]
+        if not processes.is_main:
+            only_in_follower.sum().backward()
+        processes.sum_gradients(weights)
+        torch.optim.SGD(weights, lr=0.5, weight_decay=0.5).step()
+        return [each.item() for each in weights]
+
+    assert run_in_group(train, train, 2, "cpu") == [1.0, 1.0, 0.25]

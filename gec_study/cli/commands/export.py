@@ -20,7 +20,7 @@ def export(
         bool, Option("--mlflow", help="Write an MLflow model, which any corrector can be.")
     ] = False,
 ) -> None:
-    """Write a fine-tuned T5 or BART as a folder that transformers loads, or an MLflow model."""
+    """Write a fine-tuned model for transformers, an adapter for peft, or an MLflow model."""
     from gec_study.cli.printing import say
     from gec_study.durable import commit
     from gec_study.tracking.correct import opened_model
@@ -30,7 +30,7 @@ def export(
     with opened_model(model, home) as (found, which):
         if not as_mlflow and (len(found.checkpoints) > 1 or not found.is_pretrained):
             raise GecStudyError(
-                f"transformers can load one fine-tuned T5 or BART, and {which} is none. "
+                f"transformers can load one fine-tuned pretrained model, and {which} is none. "
                 "Pass --mlflow to write it as an MLflow model."
             )
         folder = folder.resolve()

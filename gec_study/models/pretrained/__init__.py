@@ -1,1 +1,1 @@
-"""T5 and BART: fetched by transformers, and run by our own network."""
+"""Pretrained models. T5 and BART run in our own network, and decoder-only models in theirs."""

@@ -6,24 +6,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gec_study.models.architectures import Architecture
+from gec_study.models.pretrained.prompting.examples import Examples, Pairs
+from gec_study.settings import added_later
 
 if TYPE_CHECKING:
     from gec_study.models.interface import Seq2Seq
     from gec_study.models.pieces import Pieces
 
+PLACEHOLDER = "{sentence}"
+
 
 @dataclass(frozen=True)
 class Pretrained(Architecture):
-    """A T5, Flan-T5, mT5 or BART model, by its Hugging Face name or its folder.
+    """A T5, mT5, BART or decoder-only model, by its Hugging Face name or its folder.
 
-    `prompt` stands before every source. Steps are keyed by the commit that `name` and `revision`
-    lead to, or by the folder's content.
+    `prompt` stands before every source. A decoder-only model puts the source where its prompt has
+    {sentence}, and also takes `system_prompt` and `examples`. Steps are keyed by the commit that
+    `name` and `revision` lead to, or by the folder's content.
     """
 
     name: str = field(metadata={"in_key": False})
     _: KW_ONLY
     revision: str | None = field(default=None, metadata={"in_key": False})
     prompt: str = ""
+    system_prompt: str = added_later("")
+    examples: Examples | Pairs = added_later(())  # noqa: RUF009
 
     can_fill_masks = True
 
@@ -32,8 +39,24 @@ class Pretrained(Architecture):
         self._expect("name", named, "a model's Hugging Face name, or its folder")
         self._expect("prompt", isinstance(self.prompt, str), "text")
         self._expect("revision", isinstance(self.revision, str | None), "a commit, tag or branch")
+        self._expect("system_prompt", isinstance(self.system_prompt, str), "text")
+        object.__setattr__(self, "examples", self._usual_examples())
         folder = Path(self.name).expanduser()
         object.__setattr__(self, "name", str(folder.resolve() if folder.is_dir() else self.name))
+
+    def _usual_examples(self) -> Examples | Pairs:
+        """No examples are the same whatever their seed, and a list is the same as a tuple."""
+        if isinstance(self.examples, Examples):
+            return self.examples if self.examples.count else ()
+        usable = isinstance(self.examples, tuple | list) and all(
+            isinstance(pair, tuple | list) and list(map(type, pair)) == [str, str]
+            for pair in self.examples
+        )
+        self._expect("examples", usable, "Examples(data, count), or (source, correction) pairs")
+        return tuple((source, target) for source, target in self.examples)
+
+    def example_pairs(self) -> Pairs:
+        return self.examples.draw() if isinstance(self.examples, Examples) else self.examples
 
     @property
     def title(self) -> str:

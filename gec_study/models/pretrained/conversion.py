@@ -3,7 +3,6 @@
 import json
 import shutil
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,13 +10,15 @@ from torch import Tensor
 from gec_study.corpora.corpus import Unit
 from gec_study.errors import GecStudyError
 from gec_study.models.pretrained.families import family_of
+from gec_study.models.pretrained.loading import load_config, load_model, load_tokenizer
 from gec_study.models.pretrained.network import Config
 from gec_study.models.pretrained.tokenizer import FOLDER, SUMMARY, PretrainedPieces
 
 
 def convert(source: Path, folder: Path, unit: Unit) -> tuple[PretrainedPieces, dict[str, Tensor]]:
     """Writes the pieces into `folder`, and gives them with the weights of our network."""
-    model, tokenizer = _load(source)
+    model = load_model(source, torch.float32)
+    tokenizer = load_tokenizer(source, model.config)
     theirs = model.state_dict()
     config = model.config.to_dict()
     config["shares_output"] = torch.equal(
@@ -37,28 +38,13 @@ def convert(source: Path, folder: Path, unit: Unit) -> tuple[PretrainedPieces, d
     return pieces, weights
 
 
-def _load(source: Path) -> tuple[Any, Any]:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **safely)
-        model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            source, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **safely
-        )
-    except Exception as error:  # transformers and safetensors raise many kinds for a broken file
-        raise GecStudyError(f"transformers cannot load {source}: {error}") from None
-    if missing := sorted(set(report["missing_keys"]) - {"final_logits_bias"}):
-        raise GecStudyError(f"{source} lacks {len(missing)} weights, such as {missing[0]}.")
-    # Without its files, transformers makes a tokeniser that knows only the marks.
-    if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) < model.config.vocab_size / 2:
-        raise GecStudyError(
-            f"{source} has no SentencePiece or byte-pair tokeniser for its model. Save the "
-            "tokeniser beside the weights. ByT5 cannot be used."
-        )
-    return model, tokenizer
+def check_convertible(source: Path) -> None:
+    """Raises what `convert` would for the config and the tokeniser. It reads no weights."""
+    config = load_config(source)
+    plain = config.to_dict() | {"shares_output": True}
+    _marks(source, plain, load_tokenizer(source, config).get_vocab())
+    with torch.device("meta"):
+        family_of(plain)(plain, [], 0.0)
 
 
 def _marks(source: Path, config: Config, vocabulary: dict[str, int]) -> list[int]:

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 from safetensors.torch import save_file
@@ -13,7 +12,7 @@ from gec_study.models.interface import Seq2Seq
 from gec_study.models.pieces import Pieces
 from gec_study.models.pretrained import hub
 from gec_study.models.pretrained.architecture import Pretrained
-from gec_study.models.pretrained.conversion import convert
+from gec_study.models.pretrained.based import published_base, to_device
 from gec_study.models.pretrained.network import PretrainedNetwork
 from gec_study.models.pretrained.tokenizer import SUMMARY, PretrainedPieces
 from gec_study.models.subwords import END, START
@@ -23,10 +22,18 @@ TASK = "correction"
 
 def export(checkpoint: Path, folder: Path) -> None:
     """The prompt goes where T5's own prefixes stand: `task_specific_params` in the config."""
+    described = json.loads((checkpoint / checkpoints.CONFIG).read_bytes())
+    if "base" in described:
+        from gec_study.models.pretrained.peft_export import export_based
+
+        export_based(checkpoint, described, folder)
+        return
+    if described.get("model_type") in hub.DECODER_ONLY:
+        raise GecStudyError(f"transformers loads {checkpoint} as it is. Copy the folder.")
     network, pieces = checkpoints.load(checkpoint, torch.device("cpu"))
     if not isinstance(network, PretrainedNetwork) or not isinstance(pieces, PretrainedPieces):
         raise GecStudyError(
-            "Only a fine-tuned T5 or BART can be exported for transformers, and this model was "
+            "Only a pretrained model can be exported for transformers, and this model was "
             "trained from nothing. Use it through `gec-study correct` or MLflow."
         )
     folder.mkdir(parents=True, exist_ok=True)
@@ -34,7 +41,6 @@ def export(checkpoint: Path, folder: Path) -> None:
         if name != SUMMARY:
             (folder / name).write_bytes(content)
 
-    described = json.loads((checkpoint / checkpoints.CONFIG).read_bytes())
     prompt = described.get("shape", {}).get("prompt", "")
     task = _task(described) or {"prefix": network.prefix(prompt), "unit": pieces.unit}
     config = json.loads(pieces.files["config.json"])
@@ -58,14 +64,13 @@ def export(checkpoint: Path, folder: Path) -> None:
     save_file(theirs, folder / "model.safetensors", {"format": "pt"})
 
 
-def load_exported(folder: Path) -> tuple[Seq2Seq, Pieces]:
+def load_exported(folder: Path, device: torch.device) -> tuple[Seq2Seq, Pieces]:
     source = hub.download(str(folder), None)
     task = _task(json.loads((source / "config.json").read_bytes()))
-    with TemporaryDirectory() as scratch:
-        pieces, weights = convert(source, Path(scratch), task.get("unit", "word"))
-    network = Pretrained(str(folder), prompt=task.get("prefix", "")).build_for(pieces, dropout=0.0)
-    network.load_state_dict(weights)
-    return network, pieces
+    shape = {"prompt": task.get("prefix", "")} | task.get("shape", {})
+    model = Pretrained(**shape | {"name": str(folder), "revision": None})
+    network, pieces = published_base(source, model, task.get("unit", "word"))
+    return to_device(network.requires_grad_(False), device).eval(), pieces
 
 
 def _task(config: dict) -> dict:

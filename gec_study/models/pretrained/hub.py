@@ -1,5 +1,6 @@
 """Finds a pretrained model's files. What has been fetched once is used without the network."""
 
+import fnmatch
 import hashlib
 import importlib.util
 import json
@@ -9,17 +10,23 @@ from pathlib import Path
 
 from gec_study.errors import GecStudyError
 
-FAMILIES = ("t5", "mt5", "bart")
+ENCODER_DECODERS = ("t5", "mt5", "bart")
+# Each is tested against transformers' own attention, in tests/pretrained/test_decoder_only.py.
+DECODER_ONLY = (
+    *("cohere", "gemma", "gemma2", "gemma3_text", "gpt2", "gpt_neox", "granite", "llama"),
+    *("mistral", "olmo2", "phi", "phi3", "qwen2", "qwen3", "smollm3"),
+)
 # Never code, and never pickled weights.
 TOKENIZER_FILES = ["*.json", "spiece.model", "merges.txt"]
+TEMPLATE_FILES = ["chat_template.jinja", "tokenizer.model"]
 WEIGHT_FILES = ["model*.safetensors"]
 
 
-def require_extra() -> None:
-    if importlib.util.find_spec("transformers") is None:
+def require_extra(package: str = "transformers") -> None:
+    if importlib.util.find_spec(package) is None:
+        who = "LoRA needs" if package == "peft" else "Pretrained models need"
         raise GecStudyError(
-            "Pretrained models need transformers. In gec-study's folder, run "
-            "`pip install '.[pretrained]'`."
+            f"{who} {package}. In gec-study's folder, run `pip install '.[pretrained]'`."
         )
 
 
@@ -34,12 +41,23 @@ def locate(name: str, revision: str | None) -> Path:
         config = json.loads((folder / "config.json").read_bytes())
     except (OSError, ValueError) as error:
         raise GecStudyError(f"{name} has no config.json that transformers wrote: {error}") from None
-    if (kind := config.get("model_type")) not in FAMILIES:
-        what = "which gec-study cannot run"
-        if not config.get("is_encoder_decoder"):
-            what = "not an encoder-decoder"
-        raise GecStudyError(f"{name} is a {kind} model, {what}. Give a T5, mT5 or BART model.")
+    if (kind := config.get("model_type")) not in ENCODER_DECODERS + DECODER_ONLY:
+        raise GecStudyError(
+            f"{name} is a {kind} model, which gec-study cannot run. Give a T5, mT5 or BART model, "
+            f"or one of the types {', '.join(DECODER_ONLY)}."
+        )
+    if "quantization_config" in config:
+        raise GecStudyError(f"{name} is quantised, which gec-study cannot run. Give its original.")
     return folder
+
+
+def is_decoder_only(folder: Path) -> bool:
+    return json.loads((folder / "config.json").read_bytes())["model_type"] in DECODER_ONLY
+
+
+def files_in(folder: Path) -> list[Path]:
+    patterns = _small_files(folder) + WEIGHT_FILES
+    return sorted(path for pattern in patterns for path in folder.glob(pattern))
 
 
 @cache
@@ -49,26 +67,47 @@ def identity(name: str, revision: str | None) -> str:
     if not Path(name).is_dir():
         return folder.name
     digest = hashlib.sha256()
-    for path in sorted(p for glob in TOKENIZER_FILES + WEIGHT_FILES for p in folder.glob(glob)):
+    for path in files_in(folder):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:40]
 
 
 def download(name: str, revision: str | None) -> Path:
-    folder = _with_files(name, revision, TOKENIZER_FILES + WEIGHT_FILES)
-    if not any(folder.glob(WEIGHT_FILES[0])):
-        raise GecStudyError(
-            f"{name} has no safetensors weights, and gec-study loads no pickles. If you trust it, "
-            "load it with transformers, write it with save_pretrained, and give that folder."
-        )
+    folder = _with_files(name, revision, WEIGHT_FILES)
+    if not has_weights(folder):
+        raise _no_weights(name, revision)
     return folder
+
+
+def without_weights(name: str, revision: str | None) -> Path:
+    """The folder with its config and tokeniser, once the weights are known to exist."""
+    from huggingface_hub import list_repo_files
+
+    folder = _with_files(name, revision, [])
+    if not has_weights(folder):
+        try:
+            listed = [] if Path(name).is_dir() else list_repo_files(name, revision=folder.name)
+        except Exception:  # offline, where the store may still hold the weights
+            return folder
+        if not fnmatch.filter(listed, WEIGHT_FILES[0]):
+            raise _no_weights(name, revision)
+    return folder
+
+
+def has_weights(folder: Path) -> bool:
+    """Whether every shard is there."""
+    index = folder / "model.safetensors.index.json"
+    if index.exists() and not (folder / "model.safetensors").exists():
+        shards = json.loads(index.read_bytes())["weight_map"].values()
+        return all((folder / shard).exists() for shard in set(shards))
+    return any(folder.glob(WEIGHT_FILES[0]))
 
 
 @cache
 def pieces_identity(name: str, revision: str | None) -> str:
     """Equal for models whose ids mean the same pieces, such as T5 and Flan-T5."""
-    folder = _with_files(name, revision, TOKENIZER_FILES)
+    folder = _with_files(name, revision, [])
     if not (folder / "tokenizer.json").exists():
         return identity(name, revision)
     pieces = json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
@@ -88,12 +127,17 @@ def _fetch_config(name: str, revision: str | None) -> Path:
         raise _not_found(name, revision, error) from None
 
 
-def _with_files(name: str, revision: str | None, patterns: list[str]) -> Path:
+def _small_files(folder: Path) -> list[str]:
+    return TOKENIZER_FILES + TEMPLATE_FILES * is_decoder_only(folder)
+
+
+def _with_files(name: str, revision: str | None, weights: list[str]) -> Path:
     from huggingface_hub import snapshot_download, utils
 
     folder = locate(name, revision)
     if not Path(name).is_dir():
         utils.disable_progress_bars()
+        patterns = _small_files(folder) + weights
         try:
             snapshot_download(name, revision=folder.name, allow_patterns=patterns)
         except (OSError, ValueError) as error:
@@ -106,4 +150,19 @@ def _not_found(name: str, revision: str | None, error: Exception) -> GecStudyErr
     return GecStudyError(
         f"{name} is no folder, and Hugging Face gives no such model{at} ({type(error).__name__}). "
         "Check the name and the network, and log in if the model is private."
+    )
+
+
+def _no_weights(name: str, revision: str | None) -> GecStudyError:
+    where, other = "", ""
+    if not Path(name).is_dir():
+        where = f" at revision {revision or 'main'}"
+        other = (
+            "Some models, such as mT5, have them only on another revision: find the pull request "
+            'that adds them on the model\'s page, and give it as revision="refs/pr/NUMBER". '
+        )
+    return GecStudyError(
+        f"{name} has no safetensors weights{where}, and gec-study loads no pickles. {other}"
+        "If you trust the model, you can load it with transformers, write it with "
+        "save_pretrained, and give that folder."
     )

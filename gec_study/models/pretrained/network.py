@@ -4,7 +4,11 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+import torch
+from torch import Tensor, nn
+
 from gec_study.errors import GecStudyError
+from gec_study.models.products import Linear
 from gec_study.models.transformer.layers import ACTIVATIONS, Design
 from gec_study.models.transformer.network import EncoderDecoder
 
@@ -35,3 +39,33 @@ class PretrainedNetwork(EncoderDecoder):
 
     def after_import(self) -> None:
         """Give a start to the weights that transformers' model lacks."""
+
+    def linear_layers(self) -> dict[str, str]:
+        """Those that LoRA may adapt, with transformers' name for each.
+
+        A layer of ours that joins several of theirs is taken apart, since each gets an adapter.
+        """
+        found = {}
+        for weight, theirs in list(self.their_names()):
+            ours, _, kind = weight.rpartition(".")
+            if kind == "weight" and type(layer := self.get_submodule(ours)) is Linear:
+                names = [ours]
+                if len(theirs) > 1:
+                    self.set_submodule(ours, SideBySide(layer, len(theirs)))
+                    names = [f"{ours}.parts.{index}" for index in range(len(theirs))]
+                found |= {a: b.removesuffix(".weight") for a, b in zip(names, theirs, strict=True)}
+        return found
+
+
+class SideBySide(nn.Module):
+    """A linear layer, cut by its outputs into `count` equal parts."""
+
+    def __init__(self, whole: nn.Linear, count: int) -> None:
+        super().__init__()
+        shape = (whole.in_features, whole.out_features // count, whole.bias is not None)
+        self.parts = nn.ModuleList(Linear(*shape) for _ in range(count))
+        for index, part in enumerate(self.parts):
+            part.load_state_dict({n: t.chunk(count)[index] for n, t in whole.state_dict().items()})
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.cat([part(inputs) for part in self.parts], dim=-1)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from abc import abstractmethod
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -19,7 +20,50 @@ FOLDER = "pretrained"
 SUMMARY = "summary.json"
 
 
-class PretrainedPieces(Pieces):
+class NaturalPieces(Pieces):
+    """Joins tokens into ordinary text for the model, and cuts its output into tokens again."""
+
+    @abstractmethod
+    def ids_of(self, text: str) -> list[int]: ...
+
+    @abstractmethod
+    def text_of(self, ids: Sequence[int]) -> str:
+        """With its line breaks."""
+
+    def natural(self, line: str) -> str:
+        return " ".join(map("".join, self._words(line)))
+
+    def encode(self, lines: Sequence[str]) -> list[list[int]]:
+        return [[*self.ids_of(self.natural(line)), END] for line in lines]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return " ".join(self.text_of(ids).split())
+
+    def rewritten(self, source: str, ids: Sequence[int], cut: Cut | None = None) -> str:
+        return self.tokenized(source, self.decode(ids), cut)
+
+    def tokenized(self, source: str, output: str, cut: Cut | None = None) -> str:
+        """Words that were copied get their source's tokens back, and new words are cut alike."""
+        if output == self.as_seen([source])[0]:
+            return source
+        if self.unit == "char":
+            return self.keep_unspellable(source, characters(output))
+        words, after, tokens = self._words(source), output.split(), []
+        seen = [self.decode(self.ids_of("".join(word))) for word in words]
+        for change, i, j, k, m in SequenceMatcher(None, seen, after, autojunk=False).get_opcodes():
+            before = " ".join(token for word in words[i:j] for token in word)
+            if change == "equal":
+                tokens.append(before)
+            else:
+                new = cut_like(" ".join(after[k:m]), source, cut or word_tokenizer("en"))
+                tokens += self.keep_unspellable(before, new).split()
+        return " ".join(tokens) or source
+
+    def _words(self, line: str) -> list[list[str]]:
+        return [line.split()] if self.unit == "char" else written_words(line.split())
+
+
+class PretrainedPieces(NaturalPieces):
     """The model's marks are swapped into the ids that ours have. Other pieces keep theirs."""
 
     def __init__(self, folder: Path) -> None:
@@ -59,33 +103,9 @@ class PretrainedPieces(Pieces):
         found = self._tokenizer.encode(text, add_special_tokens=False).ids
         return [UNKNOWN if index in self._no_text else self.ours[index] for index in found]
 
-    def encode(self, lines: Sequence[str]) -> list[list[int]]:
-        return [[*self.ids_of(" ".join(map("".join, self._words(line)))), END] for line in lines]
-
-    def decode(self, ids: Sequence[int]) -> str:
+    def text_of(self, ids: Sequence[int]) -> str:
         theirs = (self.theirs[index] for index in ids if index > MASK or index == UNKNOWN)
         pieces: list[str] = []
         for unknown, run in groupby(theirs, self._no_text.__contains__):
             pieces += [UNKNOWN_TEXT] if unknown else map(self._tokenizer.id_to_token, run)
-        return " ".join(self._tokenizer.decoder.decode(pieces).split())
-
-    def rewritten(self, source: str, ids: Sequence[int], cut: Cut | None = None) -> str:
-        """Words that were copied get their source's tokens back, and new words are cut alike."""
-        output = self.decode(ids)
-        if output == self.as_seen([source])[0]:
-            return source
-        if self.unit == "char":
-            return self.keep_unspellable(source, characters(output))
-        words, after, tokens = self._words(source), output.split(), []
-        seen = [self.decode(self.ids_of("".join(word))) for word in words]
-        for change, i, j, k, m in SequenceMatcher(None, seen, after, autojunk=False).get_opcodes():
-            before = " ".join(token for word in words[i:j] for token in word)
-            if change == "equal":
-                tokens.append(before)
-            else:
-                new = cut_like(" ".join(after[k:m]), source, cut or word_tokenizer("en"))
-                tokens += self.keep_unspellable(before, new).split()
-        return " ".join(tokens) or source
-
-    def _words(self, line: str) -> list[list[str]]:
-        return [line.split()] if self.unit == "char" else written_words(line.split())
+        return self._tokenizer.decoder.decode(pieces)

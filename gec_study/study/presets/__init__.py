@@ -1,4 +1,4 @@
-"""Data, shapes and recipes for the two papers and for T5, each at four sizes.
+"""Data, shapes and recipes for the two papers and for pretrained models, at up to four sizes.
 
 practice: the synthetic corpus, seconds a model. cpu: real text, on one core. gpu: a night on one
 24 GB card. paper: the published experiment. They are functions because a Dataset reads
@@ -8,9 +8,10 @@ $GEC_STUDY_DATA. A revision's values never change, so that stored steps stay in 
 from gec_study.study.presets import back_translation, fine_tuning, joint, revision_1
 from gec_study.study.presets.back_translation import BackTranslationSetup
 from gec_study.study.presets.fine_tuning import FineTuningSetup
+from gec_study.study.presets.language_models import language_model
 from gec_study.study.presets.setup import Setup, is_revision_1
 
-__all__ = ["cao", "cao_chinese", "koyama", "pretrained"]
+__all__ = ["cao", "cao_chinese", "koyama", "language_model", "pretrained"]
 
 
 def cao(preset: str, revision: int = 1) -> Setup:

@@ -114,5 +114,5 @@ def write_without_weights(model: Model, folder: Path, **identity: str) -> dict[P
 
 def _requirements(model: Model) -> list[str]:
     """Without a local label such as +cpu, which no index would find."""
-    names = [*REQUIRED, *["transformers"] * model.is_pretrained]
+    names = [*REQUIRED, *["transformers"] * model.is_pretrained, *["peft"] * model.has_adapter]
     return [f"{name}=={metadata.version(name).partition('+')[0]}" for name in names]

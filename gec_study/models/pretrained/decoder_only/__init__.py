@@ -1,0 +1,1 @@
+"""Language models that transformers runs, behind the interface of every other network."""

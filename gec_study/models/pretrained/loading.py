@@ -1,0 +1,50 @@
+"""What transformers reads from a folder, with one message for each thing that can be wrong."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from gec_study.errors import GecStudyError
+from gec_study.models.pretrained.hub import require_extra
+
+
+def load_config(source: Path) -> Any:
+    return _read(_transformers().AutoConfig.from_pretrained, source)
+
+
+def load_tokenizer(source: Path, config: Any) -> Any:
+    tokenizer = _read(_transformers().AutoTokenizer.from_pretrained, source)
+    # Without its files, transformers makes a tokeniser that knows only the marks.
+    if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) < config.vocab_size / 2:
+        raise GecStudyError(
+            f"{source} has no SentencePiece or byte-pair tokeniser for its model. Save the "
+            "tokeniser beside the weights. ByT5 cannot be used."
+        )
+    return tokenizer
+
+
+def load_model(source: Path, dtype: Any = "auto", **options: Any) -> Any:
+    """In the type that they are stored in, weights are mapped and not yet read."""
+    library, two_sided = _transformers(), load_config(source).is_encoder_decoder
+    kind = library.AutoModelForSeq2SeqLM if two_sided else library.AutoModelForCausalLM
+    options |= {"use_safetensors": True, "dtype": dtype, "output_loading_info": True}
+    model, report = _read(kind.from_pretrained, source, **options)
+    if missing := sorted(set(report["missing_keys"]) - {"final_logits_bias"}):
+        raise GecStudyError(f"{source} lacks {len(missing)} weights, such as {missing[0]}.")
+    return model
+
+
+def _transformers() -> Any:
+    require_extra()
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+def _read(reader: Callable[..., Any], source: Path, **options: Any) -> Any:
+    try:
+        return reader(source, trust_remote_code=False, local_files_only=True, **options)
+    except Exception as error:  # transformers and safetensors raise many kinds for a broken file
+        raise GecStudyError(f"transformers cannot load {source}: {error}") from None

@@ -1,0 +1,1 @@
+"""LoRA: its settings, and its layers from peft."""

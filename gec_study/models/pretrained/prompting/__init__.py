@@ -1,0 +1,1 @@
+"""What a prompted model is shown, and what is taken from its answers."""

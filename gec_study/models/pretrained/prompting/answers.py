@@ -1,0 +1,113 @@
+"""Finds the corrected sentence in the answer of a model that was only prompted."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from gec_study.corpora.tokens import plain_punctuation
+from gec_study.models.interface import length_cap
+from gec_study.models.pieces import Cut, Pieces
+from gec_study.models.pretrained.tokenizer import NaturalPieces
+
+# Room in an answer for a line such as "Sure! Here is the corrected sentence:".
+CHATTER_PIECES = 32
+# The share of their tokens that a correction and its source must have in common.
+RESEMBLANCE = 0.5
+CHANGES = CHATTER, QUOTED, UNRELATED = ("with_chatter", "in_quotes", "unrelated")
+MOST_LOGGED = 200
+
+_THOUGHTS = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
+_LABEL_END = re.compile(r"[:：]\**\s*|^(\d+\.|[-*>]) ")
+_SENTENCE_END = re.compile(r"[.!?。！？][\"”']?(?= )| (?=\()")
+_QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|\*\*([^*]+)\*\*|`([^`]+)`')
+_OPENING, _CLOSING = "\"“'‘`*", "\"”'’`*"
+_ENCLOSED = re.compile(rf"(?:\*\*|[{_OPENING}])(.+?)(?:\*\*|[{_CLOSING}])\.?")
+_TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+|\S")
+_CALLS_IT_CORRECT = re.compile(r"\bcorrect(ed|ion)?\b", re.IGNORECASE)
+
+
+class Answers(Pieces):
+    """Pieces whose output is cleaned. `counts` says how often, and `log` has the first cases."""
+
+    def __init__(self, pieces: NaturalPieces) -> None:
+        self.pieces, self.unit = pieces, pieces.unit
+        self.counts: Counter[str] = Counter()
+        self.log: list[dict[str, object]] = []
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def save(self, folder: Path) -> None:
+        self.pieces.save(folder)
+
+    def encode(self, lines: Sequence[str]) -> list[list[int]]:
+        return self.pieces.encode(lines)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self.pieces.decode(ids)
+
+    def rewritten(self, source: str, ids: Sequence[int], cut: Cut | None = None) -> str:
+        answer, seen = self.pieces.text_of(ids), self.as_seen([source])[0]
+        if self.unit == "word" and plain_punctuation(source) == source:
+            answer = plain_punctuation(answer)
+        cap = length_cap(len(self.encode([source])[0])) + CHATTER_PIECES
+        sentence, changes = sentence_in(answer, seen, cut_off=len(ids) + 1 >= cap)
+        self.counts.update(changes)
+        if changes and len(self.log) < MOST_LOGGED:
+            self.log.append({"source": seen, "answer": answer, "kept": sentence, "why": changes})
+        return self.pieces.tokenized(source, sentence, cut)
+
+
+def sentence_in(answer: str, source: str, cut_off: bool = False) -> tuple[str, list[str]]:
+    """The correction, or else the source, and which of CHANGES were needed to get it."""
+    whole = " ".join(answer.split())
+    if whole == source:
+        return source, []
+    lines = [" ".join(line.split()) for line in _THOUGHTS.sub("", answer).splitlines()]
+    sentence = _first_correction(lines, source)
+    if not sentence or (cut_off and not whole.partition(sentence)[2]):
+        return source, [UNRELATED]
+    before, _, after = whole.rpartition(sentence)
+    quoted = before.endswith(tuple(_OPENING)) and after.startswith(tuple(_CLOSING))
+    chatter = bool(re.search(r"\w" if quoted else r"\S", before + after))
+    return sentence, [CHATTER] * chatter + [QUOTED] * quoted
+
+
+def _first_correction(lines: list[str], source: str) -> str | None:
+    """In the first line that resembles the source, the part that resembles it most."""
+    for number, line in enumerate(lines):
+        part = max(_parts(line, source), key=lambda each: _resemblance(each, source), default="")
+        if _resemblance(part, source) < RESEMBLANCE and not _respelt(part, source):
+            continue
+        before, _, after = line.partition(part)
+        # An answer may quote the source before it gives the correction.
+        if part == source and re.search(r"\w", before) and not _CALLS_IT_CORRECT.search(before):
+            return _first_correction([after.lstrip(_CLOSING), *lines[number + 1 :]], source) or part
+        return part
+    return None
+
+
+def _parts(line: str, source: str) -> Iterator[str]:
+    """The whole line comes first, and so wins a tie."""
+    starts = [0, *(found.end() for found in _LABEL_END.finditer(line))]
+    breaks = [found.end() for found in _SENTENCE_END.finditer(line)]
+    runs = (line[start:end] for start in starts + breaks for end in [len(line), *breaks])
+    # A correction may split its sentence, and a half of it must not pass for the whole.
+    long_runs = (run for run in runs if len(run) >= 0.75 * len(source))
+    for part in filter(None, map(str.strip, [*(line[start:] for start in starts), *long_runs])):
+        yield part
+        if enclosed := _ENCLOSED.fullmatch(part):
+            yield enclosed[1].strip()
+    yield from ("".join(groups).strip() for groups in _QUOTED.findall(line))
+
+
+def _resemblance(text: str, source: str) -> float:
+    tokens = (_TOKEN.findall(each.lower()) for each in (text, source))
+    return SequenceMatcher(None, *tokens, autojunk=False).ratio()
+
+
+def _respelt(text: str, source: str) -> bool:
+    """A short sentence may have most of its letters right, and none of its words."""
+    return SequenceMatcher(None, text.lower(), source.lower(), autojunk=False).ratio() >= 0.75
