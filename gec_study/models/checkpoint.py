@@ -3,32 +3,40 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
 
 from gec_study.durable import commit
 from gec_study.errors import GecStudyError
-from gec_study.models.architectures import Architecture
+from gec_study.models.architectures import Architecture, in_memory
 from gec_study.models.interface import Seq2Seq
 from gec_study.models.pieces import Pieces, load_pieces
 from gec_study.models.pretrained.architecture import Pretrained
+from gec_study.user_code.hashing import code_hash
+from gec_study.user_code.loading import load_saved
+from gec_study.user_code.origin import is_users
+from gec_study.user_code.saving import saved
 
 FORMAT = 1
 # That of a checkpoint which refers to a pretrained base.
 BASED_FORMAT = 2
 WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
+# The source of a user's architecture.
+CODE = "code"
 
 
 def describe(folder: Path, architecture: Architecture, subwords: Pieces) -> None:
     """Write all of a checkpoint but its weights."""
     folder.mkdir(parents=True, exist_ok=True)
-    config = {
-        "format": FORMAT,
-        "architecture": type(architecture).__name__,
-        "shape": asdict(architecture),
-    }
+    config: dict[str, Any] = {"format": FORMAT, "architecture": type(architecture).__name__}
+    if is_users(type(architecture)):
+        config["code"] = code_hash(architecture)
+        saved(architecture).write(folder / CODE)
+    else:
+        config["shape"] = asdict(architecture)
     (folder / CONFIG).write_text(json.dumps(config, indent=2), encoding="utf-8")
     subwords.save(folder)
 
@@ -67,21 +75,25 @@ def load(folder: Path, device: torch.device) -> tuple[Seq2Seq, Pieces]:
         from gec_study.models.pretrained.based import BasedCheckpoint
 
         return BasedCheckpoint.of(config).load(folder, device)
-    shapes = _descendants(Architecture) | {Pretrained.__name__: Pretrained}
-    shape = shapes.get(config["architecture"])
-    if shape is None:
-        raise GecStudyError(
-            f"{folder} holds a {config['architecture']} model. Import the code that defines it."
-        )
-    subwords = load_pieces(folder)
-    network = shape(**config["shape"]).build_for(subwords, dropout=0.0)
+    architecture, subwords = _architecture(folder, config), load_pieces(folder)
+    network = architecture.build_for(subwords, dropout=0.0)
     load_weights(folder, network)
     return network.to(device).eval(), subwords
 
 
-def _descendants(base: type) -> dict[str, type]:
+def _architecture(folder: Path, config: dict[str, Any]) -> Architecture:
+    name = config["architecture"]
+    if "code" in config:
+        namesakes = (each for each in list(in_memory.values()) if type(each).__name__ == name)
+        same = next((each for each in namesakes if code_hash(each) == config["code"]), None)
+        return same or load_saved(folder / CODE)
+    # The first release kept no more of a user's class than its name. Ours come first.
+    kinds = sorted([Pretrained, *_descendants(Architecture)], key=is_users)
+    if (kind := next((kind for kind in kinds if kind.__name__ == name), None)) is None:
+        raise GecStudyError(f"{folder} holds a {name} model. Import the code that defines it.")
+    return kind(**config["shape"])
+
+
+def _descendants(base: type) -> list[type]:
     children: list[type] = base.__subclasses__()
-    found = {child.__name__: child for child in children}
-    for child in children:
-        found |= _descendants(child)
-    return found
+    return [kind for child in children for kind in (child, *_descendants(child))]

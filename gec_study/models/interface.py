@@ -64,6 +64,8 @@ class Searchable(Protocol):
 class Seq2Seq(nn.Module, ABC):
     """The abstract methods make a model. The rest are optional."""
 
+    # False for a network whose decoder sees later tokens. It then needs `search`.
+    autoregressive = True
     reads_drafts = False
     overflows_float16 = False
     search_lengths = SearchLengths()
@@ -79,9 +81,13 @@ class Seq2Seq(nn.Module, ABC):
     @abstractmethod
     def logits(self, features: Tensor) -> Tensor: ...
 
-    @abstractmethod
     def begin(self, source: Sentences, beams: int, steps: int) -> Decoding:
-        """Start decoding for at most `steps` steps."""
+        """Start decoding for at most `steps` steps. Override it to keep a cache between them."""
+        return UncachedDecoding(self, source, beams)
+
+    def search(self, source: Sentences, beams: int) -> list[list[int]]:
+        """Each sentence's output without its end mark, if the network is not autoregressive."""
+        raise NotImplementedError
 
     def begin_drafts(self, source: Sentences, steps: int) -> Drafting:
         """For a network that sets `reads_drafts`."""
@@ -97,6 +103,37 @@ class Seq2Seq(nn.Module, ABC):
 
     def fuse(self) -> None:
         """Compile what pays in a long training on a GPU."""
+
+
+class UncachedDecoding:
+    """Decodes all that has been written again at each step, which any network can do."""
+
+    def __init__(self, network: Seq2Seq, source: Sentences, beams: int) -> None:
+        self._network, self._device = network, source.layout.device
+        self._sources = np.split(source.tokens.cpu().numpy(), source.layout.lengths.cumsum()[:-1])
+        self._written = source.tokens.new_empty((len(source), beams, 0))
+        self._encode()
+
+    def step(self, tokens: Tensor) -> Tensor:
+        self._written = torch.cat([self._written, tokens[:, :, None]], dim=2)
+        length = self._written.shape[2]
+        layout = Layout(np.full(tokens.numel(), length), self._device)
+        features = self._network.decode(self._memory, Sentences(self._written.flatten(), layout))
+        last = features[length - 1 :: length].contiguous()
+        return self._network.logits(last).unflatten(0, tokens.shape)
+
+    def follow(self, parents: Tensor) -> None:
+        self._written = follow_beams(self._written, parents)
+
+    def keep(self, sentences: Tensor) -> None:
+        self._sources = [self._sources[index] for index in sentences.tolist()]
+        self._written = self._written[sentences]
+        self._encode()
+
+    def _encode(self) -> None:
+        """Once for each beam, since only the network knows the form of its memory."""
+        repeated = [source for source in self._sources for _ in range(self._written.shape[1])]
+        self._memory = self._network.encode(Sentences.of(repeated, self._device))
 
 
 def follow_beams(state: Tensor, parents: Tensor) -> Tensor:

@@ -1,11 +1,13 @@
 """The one training step: correctors, back-translation models, pre-training and fine-tuning."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
+from warnings import warn
 
 from gec_study.corpora.dataset import Dataset
-from gec_study.errors import GecStudyError
+from gec_study.errors import GecStudyError, GecStudyWarning
 from gec_study.models.architectures import Architecture
 from gec_study.models.pretrained.architecture import Pretrained
 from gec_study.models.pretrained.lora.settings import LoRA
@@ -16,6 +18,8 @@ from gec_study.steps.pretrained import PretrainedFiles
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.training.objectives import CrossEntropy, Objective
 from gec_study.training.recipe import Recipe
+from gec_study.user_code.origin import is_users
+from gec_study.user_code.saving import saved
 
 if TYPE_CHECKING:
     import torch
@@ -55,9 +59,13 @@ class Train(Step):
         data = self.corpora[0] if len(self.corpora) == 1 else self.corpora
         object.__setattr__(self, "data", data)
         usable = all(isinstance(part, Dataset | GeneratedPairs) for part in self.corpora)
-        self._expect("data", usable and bool(self.corpora), "a Dataset, or BackTranslate steps")
+        self._expect(
+            "data", usable and bool(self.corpora), "a Dataset, BackTranslate or PseudoData"
+        )
         shapes = ", ".join(f"{kind.__name__}(...)" for kind in Architecture.__subclasses__())
         self._expect("model", isinstance(self.model, Architecture), f"an architecture: {shapes}")
+        if is_users(type(self.model)):
+            saved(self.model)  # now, because a worker has no source to save
         self._expect("dev", isinstance(self.dev, Dataset), "a Dataset")
         if isinstance(self.model, Pretrained):
             files = PretrainedFiles(self.model.name, self.model.revision, self.dev.unit)
@@ -107,6 +115,13 @@ class Train(Step):
         return f"{verb} {model} on {' + '.join(names)}{objective}{lora}, seed {self.seed}"
 
     def check(self) -> None:
+        if is_users(type(self.model)) and (problem := saved(self.model).problem):
+            warn(
+                f"The code of {self.model.title} cannot be saved with its checkpoints, because "
+                f"{problem}. The study runs, but `gec-study correct` and the logged model will not.",
+                GecStudyWarning,
+                stacklevel=1,
+            )
         if isinstance(self.model, Pretrained):
             from gec_study.models.pretrained.checks import check_training
 
@@ -159,7 +174,7 @@ class Train(Step):
             TokenPairs([work.path(step) for step in self._pairs()], self.reverse),
             TokenPairs([work.path(self._dev_pairs())], self.reverse),
             recipe=self.recipe,
-            objective=self.objective,
+            objective=deepcopy(self.objective),  # what it keeps must not reach the next training
             seed=self.seed,
             folder=work.folder,
             device=device,
