@@ -60,7 +60,7 @@ class Train(Step):
         object.__setattr__(self, "data", data)
         usable = all(isinstance(part, Dataset | GeneratedPairs) for part in self.corpora)
         self._expect(
-            "data", usable and bool(self.corpora), "a Dataset, BackTranslate or PseudoData"
+            "data", usable and bool(self.corpora), "a Dataset, or pseudo data"
         )
         shapes = ", ".join(f"{kind.__name__}(...)" for kind in Architecture.__subclasses__())
         self._expect("model", isinstance(self.model, Architecture), f"an architecture: {shapes}")
@@ -118,7 +118,7 @@ class Train(Step):
         if is_users(type(self.model)) and (problem := saved(self.model).problem):
             warn(
                 f"The code of {self.model.title} cannot be saved with its checkpoints, because "
-                f"{problem}. The study runs, but `gec-study correct` and the logged model will not.",
+                f"{problem}. The study runs, but `correct` and the logged model will not.",
                 GecStudyWarning,
                 stacklevel=1,
             )

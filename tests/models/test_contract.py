@@ -93,8 +93,8 @@ def test_it_is_saved_and_loaded_and_a_newer_format_is_refused(shape, tmp_path):
     assert loaded_subwords.encode(["a fox"]) == subwords.encode(["a fox"])
 
     config = tmp_path / "config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"format": 2}))
-    with pytest.raises(GecStudyError, match="format 2"):
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"format": 99}))
+    with pytest.raises(GecStudyError, match="format 99"):
         checkpoint.load(tmp_path, CPU)
 
 
