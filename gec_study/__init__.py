@@ -30,6 +30,9 @@ if TYPE_CHECKING:
     from gec_study.steps.decode import Decode as Decode
     from gec_study.steps.evaluate import Score as Score
     from gec_study.steps.prepare import Vocabulary as Vocabulary
+    from gec_study.steps.systems.command import Command as Command
+    from gec_study.steps.systems.function import Function as Function
+    from gec_study.steps.systems.outputs import Outputs as Outputs
     from gec_study.steps.systems.system import System as System
     from gec_study.steps.train import Train as Train
     from gec_study.study import presets as presets
@@ -56,6 +59,9 @@ _EXPORTS = {
     "steps.decode": ["Decode"],
     "steps.evaluate": ["Score"],
     "steps.prepare": ["Vocabulary"],
+    "steps.systems.command": ["Command"],
+    "steps.systems.function": ["Function"],
+    "steps.systems.outputs": ["Outputs"],
     "steps.systems.system": ["System"],
     "steps.train": ["Train"],
     "study.presets": ["presets"],

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from gec_study import Choice, Comparison, Dataset, Decode, GecStudyError, Score, Study, System
+from gec_study import Choice, Comparison, Decode, GecStudyError, Score, Study, System
 from gec_study.steps.store import Store
 from gec_study.study import checks
 from gec_study.tracking.records import entry_records
@@ -38,12 +38,6 @@ class Gives(System):
 
     def correct(self, sentences, context):
         return self.answer
-
-
-@pytest.fixture
-def dev(tmp_path):
-    (tmp_path / "dev.tsv").write_text("He go home .\tHe goes home .\nA apple .\tAn apple .\n")
-    return Dataset(tmp_path / "dev.tsv", metric="plain")
 
 
 GOES, AN = Replace("go", "goes"), Replace("A ", "An ")
@@ -92,5 +86,5 @@ def test_its_settings_and_facts_are_tracked(dev, tmp_path):
     (entry,) = Comparison("c", {"a": lambda: score}).entries()
     (record,) = entry_records(entry, store)
     assert record.params["system.new"] == "goes"
-    assert record.parts[f"dev/{score.output.key}"](tmp_path).metrics["dev/changed"] == 1
+    assert record.batches[f"dev/{score.output.key}"](tmp_path).metrics["dev/changed"] == 1
     assert entry.runs[1].own_and_shared() == ([score.output, score], [])

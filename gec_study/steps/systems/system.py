@@ -1,10 +1,11 @@
 """What a system offers, and what it is given to work with."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from gec_study.corpora.corpus import Unit
 from gec_study.corpora.dataset import Dataset
@@ -13,6 +14,10 @@ from gec_study.settings import Settings
 from gec_study.steps.step import Facts, Step
 
 ARTIFACTS = "artifacts"
+# For a field that is no part of the result, or that the system describes in `outside_facts`.
+UNDESCRIBED = {"described": False}
+
+Loaded = TypeVar("Loaded")
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,16 @@ class Context:
     outputs_of: Callable[[Any], list[str]]
     # Numbers put here become MLflow metrics, such as `parameters`. "notes" is a list of warnings.
     facts: Facts = field(default_factory=dict)
-    # Keeps what is slow to load, since a long text comes in several calls.
     cache: dict[str, Any] = field(default_factory=dict)
+
+    def loaded(self, name: str, load: Callable[[], Loaded]) -> Loaded:
+        """Calls `load` once, though a text comes in parts. Its time is not counted in the speed."""
+        if name not in self.cache:
+            began = time.perf_counter()
+            self.cache[name] = load()
+            spent = time.perf_counter() - began
+            self.facts["loading_seconds"] = self.facts.get("loading_seconds", 0) + spent
+        return self.cache[name]
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,7 @@ class System(Settings, ABC):
     # Raise it when the same settings would now give other sentences.
     version: ClassVar[int] = 1
     uses_gpu: ClassVar[bool] = False
+    _not_in_key: ClassVar[tuple[str, ...]] = ("label", "check")
 
     @abstractmethod
     def correct(self, sentences: list[str], context: Context) -> Sequence[str]:
@@ -52,6 +66,10 @@ class System(Settings, ABC):
     @property
     def label(self) -> str:
         return type(self).__name__
+
+    def log_probs(self, sources: list[str], outputs: list[str], context: Context) -> list[float]:
+        """log p(output | source) for each pair. A system that has it can take a threshold."""
+        raise NotImplementedError
 
     def members(self) -> Sequence[Any]:
         """Those whose outputs it combines. Each is decoded once, by a step of its own.

@@ -1,0 +1,94 @@
+"""A system known only by the outputs that it published."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+
+from gec_study.corpora.dataset import Dataset
+from gec_study.corpora.lines import PathLike, read_hypotheses
+from gec_study.corpora.origins import Origin, Selection
+from gec_study.errors import GecStudyError
+from gec_study.scoring.retokenize import tokenize_like
+from gec_study.steps.description import content_hash
+from gec_study.steps.step import Facts
+from gec_study.steps.systems.system import UNDESCRIBED, Context, System
+
+
+@dataclass(frozen=True)
+class Outputs(System):
+    """`files` has its output for each data set, which serves for samples of that set too."""
+
+    files: Mapping[Dataset | str, PathLike] = field(metadata=UNDESCRIBED, hash=False)
+    _: KW_ONLY
+    name: str = field(default="", metadata={"in_key": False})
+    parameters: float | None = None
+    tokenize: bool = False
+
+    def __post_init__(self) -> None:
+        usable = isinstance(self.files, Mapping) and all(
+            isinstance(data, Dataset | str) and isinstance(path, str | os.PathLike)
+            for data, path in self.files.items()
+        )
+        self._expect("files", usable and bool(self.files), "a file for each set: {dev: 'dev.txt'}")
+        if self.parameters is not None:
+            self._expect_within("parameters", "(0, inf)")
+        files = {
+            data if isinstance(data, Dataset) else Dataset(data): Path(path).expanduser().absolute()
+            for data, path in self.files.items()
+        }
+        object.__setattr__(self, "files", files)
+
+    @property
+    def label(self) -> str:
+        return self.name or Path(next(iter(self.files.values()))).stem
+
+    def outside_facts(self, data: Dataset) -> Facts:
+        listed = self._listed(data.origin)
+        return {"file": content_hash(Path(self.files[listed])) if listed else "missing"}
+
+    def check(self, data: Dataset) -> None:
+        self._read(self._listed_for(data))
+
+    def correct(self, sentences: list[str], context: Context) -> list[str]:
+        # Reading a file says nothing of the system's speed.
+        context.facts.update(parameters=self.parameters, seconds=None)
+        if context.data is None:
+            return self._looked_up(sentences)
+        listed = self._listed_for(context.data)
+        # A sample keeps its sentences in order.
+        rest = zip(listed.load().sentences, self._read(listed), strict=True)
+        wanted = context.data.load().sentences
+        return [next(line for known, line in rest if known == each) for each in wanted]
+
+    def _looked_up(self, sentences: list[str]) -> list[str]:
+        known: dict[str, str] = {}
+        for data in self._sets():
+            known |= zip(data.load().sources, self._read(data), strict=True)
+        if unknown := [sentence for sentence in sentences if sentence not in known]:
+            raise GecStudyError(
+                f"{self.label} is a set of published outputs, and none of them is for "
+                f"{unknown[0]!r:.80}. To correct new text, run the system itself as a Command."
+            )
+        return [known[sentence] for sentence in sentences]
+
+    def _read(self, data: Dataset) -> list[str]:
+        gold = data.load()
+        lines = read_hypotheses(self.files[data], len(gold.sentences), data.name)
+        return tokenize_like(lines, gold) if self.tokenize else lines
+
+    def _sets(self) -> list[Dataset]:
+        return [data for data in self.files if isinstance(data, Dataset)]
+
+    def _listed(self, origin: Origin) -> Dataset | None:
+        same = next((data for data in self._sets() if data.origin == origin), None)
+        return same or (self._listed(origin.whole) if isinstance(origin, Selection) else None)
+
+    def _listed_for(self, data: Dataset) -> Dataset:
+        if listed := self._listed(data.origin):
+            return listed
+        names = ", ".join(each.name for each in self._sets())
+        raise GecStudyError(
+            f"{self.label} has no output for {data.name}, only for {names}. Add its file to "
+            "Outputs, or leave that set out of the study."
+        )
