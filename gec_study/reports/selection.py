@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from gec_study.reports.exhibits import Number, points
-from gec_study.reports.text import counted
+from gec_study.reports.text import caveat_notes, counted
 from gec_study.study.entry import DEV
 from gec_study.study.results import BEA_TEST, IMPORTED, StudyResults, System
 
@@ -13,12 +13,16 @@ FEWEST_FREQUENT_TYPES = 5
 
 
 def comparable(systems: Sequence[System], split: str) -> tuple[list[System], list[str]]:
-    """Those scored on `split` as the first of them is, and a note if any were scored otherwise."""
+    """Those scored on `split` as the first of them is, and the notes that their scores need."""
     scored = [system for system in systems if system.on(split)]
     same = [system for system in scored if system.basis(split) == scored[0].basis(split)]
     others = [system.name for system in scored if system.basis(split) != scored[0].basis(split)]
     note = f"Left out, because their gold or signature differs: {'; '.join(others)}."
-    return same, [note] if others else []
+    return same, [note] * bool(others) + not_comparable(same, split)
+
+
+def not_comparable(systems: Sequence[System], split: str) -> list[str]:
+    return caveat_notes((s.name, result.basis) for s in systems for result in s.on(split))
 
 
 def finished_trials(study: StudyResults) -> tuple[list[System], list[str]]:

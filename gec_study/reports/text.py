@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from gec_study.scoring.caveats import caveats_in, of_set_name, with_caveats
 from gec_study.study.entry import DEV
 from gec_study.study.results import Basis
 
@@ -22,7 +21,7 @@ def set_label(split: str, basis: Basis) -> str:
         "synthetic": basis.says("synthetic"),
         METRIC_NAMES.get(basis.metric, ""): basis.metric in METRIC_NAMES,
         "re-typed": "re-typed" in basis.signature,
-        "English parser on another language": "parser" in caveats_in(basis.signature),
+        "English parser on another language": "parser" in basis.caveats,
         "characters": basis.says("unit:char"),
         "unofficial": basis.says("unofficial"),
         "used for selection": DEV in split.split("/"),
@@ -41,7 +40,7 @@ def caveat_notes(named: Iterable[tuple[str, Basis]]) -> list[str]:
     whose: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, basis in named:
         on_set[basis.gold].add(name)
-        for reason in caveats_in(with_caveats(basis.signature, of_set_name(basis.gold))).values():
+        for reason in basis.caveats.values():
             whose[basis.gold, reason] += [name] * (name not in whose[basis.gold, reason])
     notes = []
     for (gold, reason), names in whose.items():

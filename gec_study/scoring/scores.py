@@ -10,7 +10,7 @@ from gec_study.corpora.corpus import Edit, Sentence
 from gec_study.corpora.formats.m2 import format_m2
 from gec_study.corpora.groups import published_groups
 from gec_study.errors import GecStudyError
-from gec_study.scoring.caveats import caveats_in, with_caveats
+from gec_study.scoring.caveats import caveats_in, of_set_name, with_caveats
 
 Level = Literal["operation", "main", "full"]
 Verdict = Literal["tp", "fp", "fn"]
@@ -206,10 +206,11 @@ class Scores:
                     "Upgrade gec-study."
                 )
             sentences = tuple(_sentence(*row) for row in content.pop("sentences"))
-            # The first release stored no groups.
+            # The first release stored neither groups nor caveats.
             stored = tuple(content.pop("groups", ()))
             groups = stored or published_groups(content["gold"], len(sentences))
-            return cls(**content, sentences=sentences, groups=groups)
+            scores = cls(**content, sentences=sentences, groups=groups)
+            return scores.marked(*of_set_name(scores.gold))
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise GecStudyError(
                 f"These are not scores saved by gec-study, or they are damaged ({error!r}). "

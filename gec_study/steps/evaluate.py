@@ -1,15 +1,18 @@
 """Steps that score a system's output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from gec_study.corpora.lines import read_lines, write_text
+from gec_study.corpora.lines import read_lines, stream_lines, write_text
 from gec_study.scoring.metrics import require, score, scorer_identity
 from gec_study.scoring.scores import Scores
 from gec_study.steps.decode import HYPOTHESES, Decode
 from gec_study.steps.step import Facts, Step, Work
 
 SCORES = "scores.json"
+# These point to a mistake in the study. The others only qualify a score, in its signature.
+_NOTED_CAVEATS = ("format", "parser", "cut")
 SUBMISSION = "submission.zip"
 
 
@@ -36,11 +39,21 @@ class Score(Step):
         require(self.metric, self.output.data)
 
     def build(self, work: Work) -> Facts:
-        hypotheses = read_lines(work.path(self.output) / HYPOTHESES)
+        hypotheses = list(stream_lines(work.path(self.output) / HYPOTHESES))
         # A model that has learnt nothing writes text that looks foreign, and earns its zero.
         scores = score(hypotheses, self.output.data, self.metric, check=False)
         write_text(work.folder / SCORES, scores.to_json())
-        return {"value": scores.value, "signature": scores.signature}
+        doubts = [why for name, why in scores.caveats.items() if name in _NOTED_CAVEATS]
+        notes = [f"In a score on {scores.gold}, {why}." for why in doubts]
+        return {"value": scores.value, "signature": scores.signature, "notes": notes}
+
+    def read(self, folder: Path) -> Scores:
+        """With the data's groups as they are now, since labels are no part of the key."""
+        return replace(read_scores(folder), groups=self.groups)
+
+    @cached_property
+    def groups(self) -> tuple[str, ...]:
+        return self.output.data.groups()
 
 
 def read_scores(folder: Path) -> Scores:

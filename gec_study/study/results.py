@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Protocol
 
+from gec_study.scoring.caveats import caveats_in, of_set_name, with_caveats, without_caveats
 from gec_study.scoring.scores import Counts, Scores
 from gec_study.study.space import Point
 
@@ -12,11 +13,14 @@ IMPORTED = "imported"
 BEA_TEST, SERVER = "bea-test", "scorer:server"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Basis:
-    """How a score was made. Two scores can be compared only if theirs are equal."""
+    """How a score was made. Two scores can be compared only if theirs are equal.
 
-    gold: str = field(compare=False)
+    The set's name and the signature's caveats do not count for that.
+    """
+
+    gold: str
     gold_hash: str
     metric: str
     signature: str
@@ -24,6 +28,21 @@ class Basis:
     @classmethod
     def of(cls, scores: Scores) -> "Basis":
         return cls(scores.gold, scores.gold_identity, scores.metric, scores.signature)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Basis) and self._compared == other._compared
+
+    def __hash__(self) -> int:
+        return hash(self._compared)
+
+    @property
+    def _compared(self) -> tuple[str, str, str]:
+        return self.gold_hash, self.metric, without_caveats(self.signature)
+
+    @property
+    def caveats(self) -> dict[str, str]:
+        """Why the score cannot stand beside published ones, by name."""
+        return caveats_in(with_caveats(self.signature, of_set_name(self.gold)))
 
     def __str__(self) -> str:
         return f"{self.gold} ({self.gold_hash[:8]}), {self.signature}"

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import warnings
 
 import pytest
 from hypothesis import given
@@ -118,7 +119,6 @@ def test_unclear_tables_are_refused(saved, name, text, message):
 TEXT = st.lists(st.sampled_from(["go", "é", '"', ",", ";", "|", "'"]), min_size=1, max_size=4)
 
 
-@pytest.mark.filterwarnings("ignore:.*scored and learnt as a correction")  # the pairs are random
 @given(
     rows=st.lists(st.tuples(TEXT.map(" ".join), TEXT.map(" ".join)), min_size=1, max_size=4),
     delimiter=st.sampled_from(",;\t"),
@@ -127,7 +127,8 @@ TEXT = st.lists(st.sampled_from(["go", "é", '"', ",", ";", "|", "'"]), min_size
 def test_whatever_a_csv_writer_saves_reads_back(tmp_path_factory, rows, delimiter, quoting):
     path = tmp_path_factory.mktemp("table") / "a.csv"
     path.write_bytes(table([("src", "tgt"), *rows], delimiter=delimiter, quoting=quoting).encode())
-    assert Dataset(path).load().sentences == tuple(Sentence(a, (b,)) for a, b in rows)
+    with warnings.catch_warnings(action="ignore"):  # random pairs are no corrections
+        assert Dataset(path).load().sentences == tuple(Sentence(a, (b,)) for a, b in rows)
 
 
 def test_untokenised_text_warns_and_can_be_tokenised(saved):

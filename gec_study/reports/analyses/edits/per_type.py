@@ -1,6 +1,7 @@
 """F0.5 for each error type: Koyama et al.'s Table 3, as a table, as bars and as a heat map."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,12 +13,14 @@ from gec_study.reports.selection import (
     baseline_and_best,
     comparable,
     compared,
+    gold_edits,
     shown_types,
     type_score,
     typed_split,
     with_imported,
 )
 from gec_study.reports.text import score_label
+from gec_study.scoring.scores import Counts
 from gec_study.study.results import BEA_TEST, IMPORTED, StudyResults, System
 
 NO_SUPPORT = "A dash stands where a system had no gold edit of the type, and so has no score."
@@ -113,7 +116,22 @@ def _table(name: str, candidates: list[System], split: str) -> Table:
         rows.append({"type": error_type, "gold edits": Number(count, style=",.0f")})
         rows[-1] |= {(label, column_name(s)): type_score(s, split, error_type) for s in systems}
     notes += [note, SEEDS_NOTE, *[NO_SUPPORT] * any(None in row.values() for row in rows)]
+    notes += _only_wrong(systems, split)
     return Table(name, "F0.5 by error type", rows, notes, systems_in="columns")
+
+
+def _only_wrong(systems: list[System], split: str) -> list[str]:
+    """A type with no gold edits has no F0.5, but its false positives count in the total."""
+    found = []
+    for system in systems:
+        tables = [result.by_type for result in system.on(split)]
+        names = sorted(
+            {name for table in tables for name in table} - set(gold_edits(system, split))
+        )
+        means = {n: fmean(table.get(n, Counts()).fp for table in tables) for n in names}
+        if listed := ", ".join(f"{name} {round(mean, 1):g}" for name, mean in means.items()):
+            found.append(f"{column_name(system)}: {listed}")
+    return [f"False positives of types with no gold edits. {'; '.join(found)}."] * bool(found)
 
 
 def column_name(system: System) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from gec_study.reports.analyses.scores.published_rows import published_blocks
 from gec_study.reports.exhibits import Cell, Number, Row, Table, points
 from gec_study.reports.published import has_cao_baselines
-from gec_study.reports.selection import compared, row_name, with_imported
+from gec_study.reports.selection import compared, not_comparable, row_name, with_imported
 from gec_study.reports.text import one_line, set_label
 from gec_study.study.entry import DEV
 from gec_study.study.results import IMPORTED, StudyResults, System
@@ -88,6 +88,7 @@ def add_scores(
         if len(bases) > 1:
             ways = "; ".join(f"way {number}: {basis}" for number, basis in enumerate(bases, 1))
             notes.append(f"Scores made in different ways are not comparable ({ways}).")
+        notes += not_comparable(systems, split)
     return notes
 
 
