@@ -30,8 +30,10 @@ if TYPE_CHECKING:
     from gec_study.steps.decode import Decode as Decode
     from gec_study.steps.evaluate import Score as Score
     from gec_study.steps.prepare import Vocabulary as Vocabulary
+    from gec_study.steps.systems.combination import Vote as Vote
     from gec_study.steps.systems.command import Command as Command
     from gec_study.steps.systems.function import Function as Function
+    from gec_study.steps.systems.learnt_combination import LearntCombination as LearntCombination
     from gec_study.steps.systems.outputs import Outputs as Outputs
     from gec_study.steps.systems.system import System as System
     from gec_study.steps.train import Train as Train
@@ -59,8 +61,10 @@ _EXPORTS = {
     "steps.decode": ["Decode"],
     "steps.evaluate": ["Score"],
     "steps.prepare": ["Vocabulary"],
+    "steps.systems.combination": ["Vote"],
     "steps.systems.command": ["Command"],
     "steps.systems.function": ["Function"],
+    "steps.systems.learnt_combination": ["LearntCombination"],
     "steps.systems.outputs": ["Outputs"],
     "steps.systems.system": ["System"],
     "steps.train": ["Train"],

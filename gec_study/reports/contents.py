@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gec_study.errors import GecStudyError
-from gec_study.reports.analyses.edits import corrections, per_type
+from gec_study.reports.analyses.edits import corrections, per_type, trust
 from gec_study.reports.analyses.scores import differences, overview, precision_recall
 from gec_study.reports.analyses.training import models, pseudo_data
 from gec_study.reports.analyses.tuning import search, sweeps
@@ -19,6 +19,7 @@ SECTIONS: dict[str, list[Analysis]] = {
         per_type.per_type_bars,
         per_type.per_type_heat_map,
         differences.by_type,
+        trust.trust,
     ],
     "Search": [search.surface, sweeps.sweeps, search.history, search.importance],
     "Pseudo data": [pseudo_data.edit_pairs, pseudo_data.combinations],

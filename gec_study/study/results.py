@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Protocol
 
+from gec_study.combining.learning import Trust
 from gec_study.scoring.caveats import caveats_in, of_set_name, with_caveats, without_caveats
 from gec_study.scoring.scores import Counts, Scores
 from gec_study.study.space import Point
@@ -151,6 +152,8 @@ class Archive(Protocol):
     def curve(self, run_id: str, key: str) -> dict[int, float]: ...
 
     def confidence(self, run_id: str) -> dict[str, list[float]]: ...
+
+    def trust(self, run_id: str) -> list[Trust]: ...
 
     def edit_pairs(self, corpus: PseudoCorpus) -> dict[str, EditPairs]: ...
 

@@ -9,10 +9,13 @@ from tempfile import TemporaryDirectory
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
+from gec_study.combining.learning import Trust
 from gec_study.errors import GecStudyError
 from gec_study.scoring.scores import Scores
 from gec_study.steps.analyse import CONFIDENCE, EDIT_PAIRS
 from gec_study.steps.evaluate import SCORES
+from gec_study.steps.systems.learnt_combination import TRUST
+from gec_study.study.entry import DEV
 from gec_study.study.results import Basis, EditPairs, PseudoCorpus, Result
 
 
@@ -41,6 +44,11 @@ class MlflowArchive:
         if not self._holds(run_id, "confidence/kept"):
             return {}
         return json.loads(self._text(run_id, f"confidence/{CONFIDENCE}"))
+
+    def trust(self, run_id: str) -> list[Trust]:
+        if not self._holds(run_id, f"{DEV}/least_probability"):
+            return []
+        return [Trust(**row) for row in json.loads(self._text(run_id, f"{DEV}/{TRUST}"))]
 
     def edit_pairs(self, corpus: PseudoCorpus) -> dict[str, EditPairs]:
         if not self._holds(corpus.run_id, "pseudo/sampled_pairs"):
