@@ -8,8 +8,6 @@ from hypothesis import settings
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
 os.environ["OMP_NUM_THREADS"] = "1"
-# Ray lowers its workers' priority, which would starve them beside the other test process.
-os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "GEC_STUDY_DATA", "GEC_STUDY_HOME"):
     os.environ.pop(name, None)
 os.environ.pop("GEC_STUDY_OPTUNA_URI", None)

@@ -5,8 +5,11 @@ from itertools import pairwise
 
 from gec_study.cli.estimate import estimate
 from gec_study.cli.printing import print_table, say
+from gec_study.errors import GecStudyError
+from gec_study.home.definition import Definition
 from gec_study.home.home import Home
 from gec_study.reports.analyses.training.budgets import budget_table
+from gec_study.search.changes import refuse_changes
 from gec_study.steps.back_translate import BackTranslate, Shard
 from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.train import Train
@@ -19,13 +22,18 @@ from gec_study.study.study import Comparison, Study
 from gec_study.upkeep.estimate import work_ahead
 
 
-def show_plan(study: Study | Comparison, home: Home, device: str = "auto") -> None:
+def show_plan(
+    study: Study | Comparison, home: Home, device: str = "auto", retry_failed: bool = False
+) -> None:
     samples = checks.sample_entries(study)
-    entries, unchosen = _search_entries(study, home) if isinstance(study, Study) else (samples, 0)
+    refuse_changes(study, home)
+    entries, unchosen = samples, 0
+    if isinstance(study, Study):
+        entries, unchosen = _search_entries(study, home, retry_failed)
     remarks = _remarks(study, unchosen) if isinstance(study, Study) else []
     print(f"Plan of {study.name} in {home.root}, seeds {study.seed_list}")
     listed: dict[str, Step] = {}
-    shown = entries or _example(study)
+    shown = entries or _example(study, samples)
     for entry in shown:
         print(f"\n{entry.name}" + (f" ({show(entry.params)})" if entry.role == "trial" else ""))
         wanted = (step for run in entry.runs.values() for step in run.steps.values())
@@ -65,28 +73,27 @@ def _show_budgets(entries: list[Entry], home: Home) -> None:
         say(f"Warning: {warning}")
 
 
-def _search_entries(study: Study, home: Home) -> tuple[list[Entry], int]:
-    """Its trials that are known and not lost, with their baselines, and how many are unknown."""
-    tried = _tried_points(study, home)
-    points = [point for point, _ in tried]
+def _search_entries(study: Study, home: Home, retry_failed: bool) -> tuple[list[Entry], int]:
+    """Its known trials that may still run, with their baselines, and how many are unknown."""
+    tried = _tried_points(study, home, retry_failed)
+    points = [point for point, _ in tried.values()]
     untried = [point for point in study.fixed_points() if point not in points]
-    tried += [(point, False) for point in untried[: max(0, study.budget - len(points))]]
+    untried = untried[: max(0, study.budget - len(points))]
+    tried |= {n: (point, False) for n, point in enumerate(untried, max(tried, default=-1) + 1)}
     entries: dict[str, Entry] = {}
-    for number, (point, lost) in enumerate(tried):
-        for entry in [] if lost else _entries_at(study, f"trial {number}", point):
-            entries.setdefault(entry.name, entry)
+    for number, (point, stopped) in tried.items():
+        try:
+            for entry in [] if stopped else study.entries_at(f"trial {number}", point):
+                entries.setdefault(entry.name, entry)
+        except GecStudyError as error:
+            say(f"Warning: trial {number} ({show(point)}) will fail: {str(error).splitlines()[0]}")
     return list(entries.values()), max(0, study.budget - len(tried))
 
 
-def _entries_at(study: Study, name: str, point: Point) -> list[Entry]:
-    baseline, trial = study.baseline_entry(point), study.trial_entry(name, point)
-    trial.baseline = baseline.name if baseline else ""
-    return list(filter(None, [baseline, trial]))
-
-
-def _example(study: Study | Comparison) -> list[Entry]:
+def _example(study: Study | Comparison, samples: list[Entry]) -> list[Entry]:
     assert isinstance(study, Study)
-    return _entries_at(study, "a trial such as this", study.corners()[0])
+    point = next(entry.params for entry in samples if entry.role == "trial")
+    return study.entries_at("a trial such as this", point)
 
 
 def _remarks(study: Study, unchosen: int) -> list[str]:
@@ -98,21 +105,19 @@ def _remarks(study: Study, unchosen: int) -> list[str]:
         )
     if study.tests:
         tests = ", ".join(test.name for test in study.tests)
-        remarks.append(f"Only the winner and its baseline meet {tests}.")
+        remarks.append(f"Only the winner and its baseline are scored on {tests}.")
     return remarks
 
 
-def _tried_points(study: Study, home: Home) -> list[tuple[Point, bool]]:
-    """Each with whether its trial failed or was pruned, and so will not go on."""
-    from gec_study.home.definition import Definition
-
-    if not (definition := Definition(home.study_folder(study.name))).exists:
-        return []
-    definition.refuse_changes(study, checks.sample_entries(study))
+def _tried_points(study: Study, home: Home, retry_failed: bool) -> dict[int, tuple[Point, bool]]:
+    """By number, each with whether its trial failed or was pruned, and so will not go on."""
+    if not Definition(home.study_folder(study.name)).exists:
+        return {}
     from gec_study.search.optuna_study import Search
 
-    search = Search(study, home)
-    return [(search.point(t), t.state.name in ("FAIL", "PRUNED")) for t in search.trials]
+    search, stopped = Search(study, home), ("PRUNED",) if retry_failed else ("PRUNED", "FAIL")
+    counted = (trial for trial in search.trials if trial.number not in search.retries)
+    return {trial.number: (search.point(trial), trial.state.name in stopped) for trial in counted}
 
 
 def _state(step: Step, home: Home) -> str:

@@ -18,6 +18,8 @@ from gec_study.study.study import Comparison, Study
 
 SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 CONTINUE = "Run the same command to continue from the last checkpoints."
+GO_ON = "Run the same command to go on with other points."
+RETRY = "MLflow has the reasons. After a fix, run the study with --retry-failed."
 # Where Ray unpacks the --working-dir of a job, until the job ends.
 JOB_COPY = "/runtime_resources/working_dir_files/"
 
@@ -27,6 +29,7 @@ def run_studies(
     home: Home,
     resources: Resources,
     time_budget: float | None = None,
+    retry_failed: bool = False,
 ) -> None:
     deadline = None if time_budget is None else time.monotonic() + time_budget
     studies = [beside_other_revisions(study, home) for study in studies]
@@ -42,7 +45,7 @@ def run_studies(
         for study in studies:
             try:
                 with ProgressDisplay(study) as display:
-                    ending = run_study(study, home, cluster, display, deadline)
+                    ending = run_study(study, home, cluster, display, deadline, retry_failed)
             except NotTracked as error:
                 untracked = error  # a tracking server that is down keeps no study from training
                 continue
@@ -53,6 +56,10 @@ def run_studies(
 
             conclude(study.name, home)
             failures += ending.failures
+            if ending.stopped_early:
+                print(f"{study.name} stopped early, because its first trials all failed. {GO_ON}")
+            if count := ending.failed_trials:
+                print(f"{count} trial{'s' * (count > 1)} of {study.name} failed. {RETRY}")
     except KeyboardInterrupt:
         print(f"Stopped. {CONTINUE}")
         raise SystemExit(130) from None

@@ -44,6 +44,9 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
         time_budget: Annotated[
             str | None, Option(help="Stop cleanly after this long: 90s, 45m, 12h or 2d.")
         ] = None,
+        retry_failed: Annotated[
+            bool, Option("--retry-failed", help="Run each failed trial's point again.")
+        ] = False,
         plan: Annotated[
             bool, Option("--plan", help="List the steps and estimate their time; train nothing.")
         ] = False,
@@ -71,9 +74,14 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
             if device == "auto" and preset in ("gpu", "paper"):
                 device = "cuda"  # a plan is often made on another machine than the run
             for study in studies:
-                show_plan(beside_other_revisions(study, Home.at(home)), Home.at(home), device)
+                show_plan(
+                    beside_other_revisions(study, Home.at(home)),
+                    Home.at(home),
+                    device,
+                    retry_failed,
+                )
         else:
-            run_studies(studies, Home.at(home), resources, seconds_in(time_budget))
+            run_studies(studies, Home.at(home), resources, seconds_in(time_budget), retry_failed)
 
     with plain_messages():
         app(args=arguments)

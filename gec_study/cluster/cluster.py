@@ -21,6 +21,7 @@ from gec_study.home.filesystem import sqlite_warning
 from gec_study.home.home import Home
 from gec_study.settings import Settings
 from gec_study.steps.step import Step
+from gec_study.user_code.sending import send_by_value
 
 REMIND_EVERY = 300.0
 
@@ -112,6 +113,7 @@ class Cluster:
                 "No node has a GPU so far, so all trials will run on CPUs. To wait for a GPU "
                 "node, pass --device cuda."
             )
+        self.send_users_code()
         self._checks = NodeChecks(home.store, steps, self.device, say, warn)
         self._checks.check_new(living_nodes())
 
@@ -137,6 +139,12 @@ class Cluster:
             # Ray's own handler would exit before the runs are marked.
             if callable(on_sigterm):
                 signal.signal(signal.SIGTERM, on_sigterm)
+
+    def send_users_code(self) -> None:
+        """Call it before steps go to Ray: a worker cannot import the user's own modules."""
+        from ray import cloudpickle
+
+        send_by_value(cloudpickle)
 
     def stop(self) -> None:
         if self._started:

@@ -12,6 +12,8 @@ from gec_study.errors import GecStudyError
 # Otherwise glibc gives each batch's memory back to the kernel, and training on a CPU spends a
 # tenth of its time on page faults. It reads these when a worker starts.
 MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20)}
+# Ray would lower its workers' priority by 15, and any other program would then starve a study.
+WORKER_VARIABLES = MALLOC | {"RAY_worker_niceness": "0"}
 
 
 def cluster_address(asked: str | None) -> str | None:
@@ -29,7 +31,7 @@ def join(address: str) -> None:
     import ray
 
     # A job's own variables are in our environment, and Ray refuses to be given one twice.
-    variables = {name: value for name, value in MALLOC.items() if name not in os.environ}
+    variables = {name: value for name, value in WORKER_VARIABLES.items() if name not in os.environ}
     try:
         _knock(address)
         ray.init(
@@ -50,7 +52,7 @@ def start_embedded(machine: Shape) -> None:
     # Read on import. Without it Ray listens on the LAN address.
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    for name, value in MALLOC.items():
+    for name, value in WORKER_VARIABLES.items():
         os.environ.setdefault(name, value)
     import ray
     from ray._private import ray_constants, services

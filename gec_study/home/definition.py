@@ -1,16 +1,11 @@
-"""What a study was when it began, so that it is never continued as something else."""
+"""A study's design when it began: its kind, seeds, space, sampler and test sets."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 from gec_study.corpora.lines import write_text
-from gec_study.errors import GecStudyError
-from gec_study.steps.step import flatten
-from gec_study.study.entry import Entry
 from gec_study.study.study import Comparison, Study
-
-SHOWN_CHANGES = 8
 
 
 class Definition:
@@ -21,26 +16,17 @@ class Definition:
         if self.exists:
             self._saved = json.loads(self._path.read_bytes())
 
-    def refuse_changes(self, study: Study | Comparison, samples: list[Entry]) -> None:
+    def changes(self, study: Study | Comparison) -> dict[str, str]:
         """New conditions, more trials, further test sets and pruning are no change."""
-        design, entries = _describe(study, samples)
-        changes = _changes(self._saved["design"] or design, design)
-        if not changes:
-            for name in entries.keys() & self._saved["entries"].keys():
-                changes |= _changes(self._saved["entries"][name], entries[name])
-        if changes:
-            shortest = sorted(changes, key=lambda name: (name.count("."), name))[:SHOWN_CHANGES]
-            raise GecStudyError(
-                f"The study {study.name} began with other settings, and its trials would not be "
-                "comparable with new ones:\n"
-                + "".join(f"  {name}: {changes[name]}\n" for name in shortest)
-                + "Undo the change, or pass --name to start another study, which reuses every "
-                "cached step."
-            )
+        design, tests = _describe(study)
+        changes = differences(self._saved["design"] or design, design)
+        for name in tests.keys() & self._saved["entries"].keys():
+            changes |= differences(self._saved["entries"][name], tests[name])
+        return changes
 
-    def save(self, study: Study | Comparison, samples: list[Entry]) -> None:
-        self._saved["design"], entries = _describe(study, samples)
-        self._saved["entries"] |= entries
+    def save(self, study: Study | Comparison) -> None:
+        self._saved["design"], tests = _describe(study)
+        self._saved["entries"] |= tests
         self._saved["revision"] = study.revision
         self._write()
 
@@ -61,7 +47,7 @@ class Definition:
         write_text(self._path, json.dumps(self._saved, indent=2))
 
 
-def _describe(study: Study | Comparison, samples: list[Entry]) -> tuple[dict, dict]:
+def _describe(study: Study | Comparison) -> tuple[dict, dict]:
     design: dict[str, Any] = {
         "kind": type(study).__name__,
         "seeds": str(study.seed_list),
@@ -69,21 +55,12 @@ def _describe(study: Study | Comparison, samples: list[Entry]) -> tuple[dict, di
     }
     if isinstance(study, Study):
         design |= {f"space.{name}": repr(dimension) for name, dimension in study.space.items()}
-        design |= {"sampler": study.sampler, "fresh_seeds": study.fresh_seeds}
+        design |= {"sampler": study.sampler_name, "fresh_seeds": study.fresh_seeds}
     present = (test for test in study.tests if not test.missing())
-    entries = {f"test {t.name}": {f"the hash of {t.name}": t.identity()} for t in present}
-    for entry in samples:
-        settings = flatten(next(iter(entry.runs.values())).dev.settings())
-        entries[entry.name] = {
-            name.removeprefix("output.").removeprefix("model."): value
-            for name, value in settings.items()
-            # A data set is its content, whatever its file is called.
-            if not name.endswith(".name")
-        }
-    return design, entries
+    return design, {f"test {t.name}": {f"the hash of {t.name}": t.identity()} for t in present}
 
 
-def _changes(before: dict[str, Any], now: dict[str, Any]) -> dict[str, str]:
+def differences(before: dict[str, Any], now: dict[str, Any]) -> dict[str, str]:
     return {
         name: f"was {before.get(name, 'absent')}, is now {now.get(name, 'absent')}"
         for name in before | now

@@ -6,6 +6,7 @@ name on a shared server, or one who forgot an address, would put new scores unde
 
 import json
 import uuid
+from pathlib import Path
 from typing import Any, Protocol
 
 from gec_study.corpora.lines import write_text
@@ -15,6 +16,7 @@ from gec_study.home.home import Home
 from gec_study.home.servers import OPTUNA
 
 OWNER = "gec.owner"
+FILE = "identity.json"
 
 
 class NameTaken(GecStudyError):
@@ -34,10 +36,17 @@ class TrialDatabase(Protocol):
     def note_now(self, name: str, text: str) -> None: ...
 
 
+def belongs_to_another(stored: TrialDatabase, folder: Path) -> bool:
+    """Whether another home began the trials that are stored under this study's name."""
+    path = folder / FILE
+    own = json.loads(path.read_bytes())["id"] if path.exists() else None
+    return stored.notes.get(OWNER, own) != own
+
+
 class Identity:
     def __init__(self, study: str, home: Home) -> None:
         self._study, self._home = study, home
-        self._path = home.study_folder(study) / "identity.json"
+        self._path = home.study_folder(study) / FILE
         if self._path.exists():
             self._saved = json.loads(self._path.read_bytes())
         else:

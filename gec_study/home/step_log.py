@@ -1,4 +1,4 @@
-"""Which steps a study has asked for, written down so that `clean` can tell without its file."""
+"""Lists the steps that a study uses, so that `clean` knows them without the study file."""
 
 import json
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ _PREPARATION = ""
 
 @dataclass
 class Needs:
-    """`given_up` are those of `steps` that a lost trial will never go on building."""
+    """`given_up` are those of `steps` that a failed or pruned trial will never finish."""
 
     steps: set[str] = field(default_factory=set)
     given_up: set[str] = field(default_factory=set)
@@ -39,7 +39,7 @@ class StepLog:
                 file.write(_lines(found))
 
     def _begin(self, found: dict[str, Needs]) -> None:
-        """In one move: half of an earlier study's list would pass for the whole."""
+        """Writes the file atomically, because `clean` takes any list that exists as complete."""
         samples = checks.steps_with_tests(self._study, checks.sample_entries(self._study))
         found[_PREPARATION] = Needs({step.key for step in checks.preparation(samples)})
         known = read_step_log(self._path.parent) or {}
@@ -50,7 +50,7 @@ class StepLog:
 
 
 def read_step_log(folder: Path) -> dict[str, Needs] | None:
-    """By entry. None for a study that has not run since step logs have been kept."""
+    """By entry. None for a study that has no step log."""
     if not (folder / FILE).exists():
         return None
     known: dict[str, Needs] = {}
@@ -65,12 +65,13 @@ def _needs_of(entry: Entry) -> Needs:
     runs = entry.runs.values()
     steps = {step.key for step in upstream_first(s for run in runs for s in run.steps.values())}
     # A baseline or a condition that failed is tried again, and a trial is not.
-    lost = entry.role == "trial" and entry.state not in ("open", "finished")
-    return Needs(steps, {step.key for run in runs if lost for step in run.own_and_shared()[0]})
+    stopped = entry.role == "trial" and entry.state not in ("open", "finished")
+    return Needs(steps, {step.key for run in runs if stopped for step in run.own_and_shared()[0]})
 
 
 def _update(known: dict[str, Needs], name: str, newer: Needs) -> None:
-    known[name] = Needs(known.get(name, newer).steps | newer.steps, newer.given_up)
+    older = known.get(name, newer)
+    known[name] = Needs(older.steps | newer.steps, (newer if newer.steps else older).given_up)
 
 
 def _lines(found: dict[str, Needs]) -> str:

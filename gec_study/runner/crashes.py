@@ -1,19 +1,20 @@
-"""Tells work that kills its worker from work that has only been unlucky."""
+"""Retries work whose worker died, up to RETRIES times at the same point."""
 
 from gec_study.home.filesystem import DiskFull, is_full
-from gec_study.runner.tasks import RETRIES
 from gec_study.runner.worker import BuildRequest
 from gec_study.training.curves import read_points
 
+RETRIES = 3
+
 
 class CrashCounter:
-    """A count starts again when the work has come further than ever, or a node was lost."""
+    """A count starts again when the work has come further than before, or a node was lost."""
 
     def __init__(self) -> None:
         self._counts: dict[str, tuple[tuple[int, ...], int]] = {}
 
     def failure(self, request: BuildRequest) -> str:
-        """Count one death. Empty if the request should be given again."""
+        """Count one dead worker. Empty if the request should be sent again."""
         if is_full(request.store.root):
             raise DiskFull.on()
         key, reached = request.steps[-1].key, (_lost_nodes(), *_progress(request))
@@ -22,7 +23,7 @@ class CrashCounter:
         self._counts[key] = max(reached, furthest), count
         if count <= RETRIES:
             return ""
-        return f"Its worker died {count} times at one place. It may have run out of memory."
+        return f"Its worker died {count} times without progress. It may have run out of memory."
 
 
 def _progress(request: BuildRequest) -> tuple[int, int]:

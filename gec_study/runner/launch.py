@@ -14,6 +14,7 @@ from gec_study.home.home import Home
 from gec_study.home.identity import Identity
 from gec_study.home.servers import MLFLOW, OPTUNA, server_address
 from gec_study.runner.scheduler import Scheduler
+from gec_study.search.changes import refuse_changes
 from gec_study.search.jobs import ComparisonQueue, JobQueue
 from gec_study.search.pruning import check_pruning
 from gec_study.steps.locks import locked
@@ -33,10 +34,12 @@ class _OutOfTime(BaseException):
 
 @dataclass(frozen=True)
 class Ending:
-    """`failures` are those that leave the study without its answer; a lost trial is none."""
+    """`failures` leave the study without its answer. Failed trials do so only if all failed."""
 
     complete: bool
     failures: list[Entry]
+    failed_trials: int = 0
+    stopped_early: bool = False
 
 
 def check_study(study: Study | Comparison, home: Home) -> None:
@@ -46,7 +49,7 @@ def check_study(study: Study | Comparison, home: Home) -> None:
         check_pruning(study, samples)
     for variable in (MLFLOW, OPTUNA):
         server_address(variable)
-    Definition(home.study_folder(study.name)).refuse_changes(study, samples)
+    refuse_changes(study, home)
 
 
 def run_study(
@@ -55,6 +58,7 @@ def run_study(
     cluster: Cluster,
     listener: "Listener",
     deadline: float | None = None,
+    retry_failed: bool = False,
 ) -> Ending:
     check_study(study, home)
     cluster.check()
@@ -62,9 +66,9 @@ def run_study(
         home.open()
         with _only_driver(study, home):
             identity = Identity(study.name, home)
-            queue = _prepare(study, home, identity, cluster, listener)
+            queue = _prepare(study, home, identity, cluster, listener, retry_failed)
             complete = _work_through(queue, study, home, identity, cluster, listener, deadline)
-    return Ending(complete, _fatal(queue))
+    return Ending(complete, _fatal(queue), queue.failed_trials, queue.stopped_early)
 
 
 def _prepare(
@@ -73,6 +77,7 @@ def _prepare(
     identity: Identity,
     cluster: Cluster,
     listener: "Listener",
+    retry_failed: bool,
 ) -> JobQueue:
     samples = checks.sample_entries(study)
     steps = checks.steps_with_tests(study, samples)
@@ -85,15 +90,15 @@ def _prepare(
             home.store.build(step)
     definition = Definition(home.study_folder(study.name))
     if isinstance(study, Comparison):
-        definition.save(study, samples)
+        definition.save(study)
         return ComparisonQueue(study, home.store)
     from gec_study.search.optuna_study import Search
     from gec_study.search.search_queue import SearchQueue
 
-    search = Search(study, home)
+    search = Search(study, home, retry_failed)
     identity.claim(search.stored)
-    definition.save(study, samples)
-    return SearchQueue(study, home.store, search, definition)
+    definition.save(study)
+    return SearchQueue(study, home, search, definition)
 
 
 def _work_through(
@@ -141,8 +146,8 @@ def _work_through(
 def _fatal(queue: JobQueue) -> list[Entry]:
     failed = [entry for entry in queue.entries.values() if entry.state == "failed"]
     trials = [entry for entry in queue.entries.values() if entry.role == "trial"]
-    all_lost = all(entry.state == "failed" for entry in trials)
-    return [entry for entry in failed if entry.role != "trial" or all_lost]
+    all_failed = all(entry.state == "failed" for entry in trials)
+    return [entry for entry in failed if entry.role != "trial" or all_failed]
 
 
 @contextmanager

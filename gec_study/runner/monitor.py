@@ -3,18 +3,20 @@
 import time
 from typing import Protocol
 
+from gec_study.home.entry_log import EntryLog
 from gec_study.home.home import Home
 from gec_study.home.step_log import StepLog
 from gec_study.runner.scheduler import Scheduler
 from gec_study.search.jobs import Job
 from gec_study.steps.step import Step
+from gec_study.steps.train import Train
 from gec_study.study.entry import Entry
 from gec_study.study.study import Comparison, Study
 from gec_study.tracking.records import entry_records, shared_record, study_record
 from gec_study.tracking.write_queue import WriteQueue
 from gec_study.training.curves import read_points
 
-# Seconds between looks at the work, and between writes of one running entry's curves.
+# Seconds between updates of the progress display, and between writes of one running entry's curves.
 REFRESH, CURVES_EVERY = 3.0, 10.0
 
 
@@ -36,9 +38,11 @@ class Monitor:
         self._study, self._store = study, home.store
         self._writes, self._listener = writes, listener
         self._step_log = StepLog(study, home.study_folder(study.name))
+        self._entry_log = EntryLog(home.study_folder(study.name))
         self._shared: dict[str, Step] = {}
         self._settled: set[str] = set()
         self._ended: set[tuple[str, str]] = set()
+        self._read: set[str] = set()
         self._notes: set[str] = set()
         self._due: dict[str, float] = {}
         self._refreshed = 0.0
@@ -54,6 +58,7 @@ class Monitor:
             )
         self._trouble = queue.trouble
         changed = list(queue.take_changed())
+        self._entry_log.note(changed)
         self._step_log.note(changed)
         if not changed and time.monotonic() - self._refreshed < REFRESH:
             return
@@ -72,6 +77,8 @@ class Monitor:
                 self._writes.send(record)
             if entry.state != "open" and (entry.name, entry.state) not in self._ended:
                 self._ended.add((entry.name, entry.state))
+                for step in (s for run in entry.runs.values() for s in run.own_and_shared()[0]):
+                    self._pass_on_notes(step)
                 finished = entry.state == "finished"
                 self._listener.ended(entry, queue.value(entry) if finished else None)
         self._listener.working(activities | dict(map(self._activity, jobs)))
@@ -99,9 +106,10 @@ class Monitor:
         return due
 
     def _activity(self, job: Job) -> tuple[str, float | None]:
-        self._pass_on_notes(job.own[0])
+        for step in job.own:
+            self._pass_on_notes(step)
         step = next((step for step in job.own if not self._store.has(step)), job.own[-1])
-        doing = "train" if step is job.own[0] else step.label
+        doing = "train" if isinstance(step, Train) else step.label
         return f"{job.label}: {doing}", self._progress(step)
 
     def _progress(self, step: Step) -> float | None:
@@ -109,7 +117,8 @@ class Monitor:
         return points[-1]["values"]["train/progress"] if points else None
 
     def _pass_on_notes(self, step: Step) -> None:
-        if self._store.has(step):
+        if step.key not in self._read and self._store.has(step):
+            self._read.add(step.key)
             for note in self._store.manifest(step)["facts"].get("notes", []):
                 if note not in self._notes:
                     self._notes.add(note)

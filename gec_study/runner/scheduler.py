@@ -73,6 +73,7 @@ class Scheduler:
         if len(self._requests) >= self._slots or not self._ready:
             return None
         work, cluster = self._ready[0], self.cluster
+        cluster.send_users_code()
         check = None
         if isinstance(work, Job):
             self.running[trial_id], check = work, self.queue.prune_check(work.entry)

@@ -1,29 +1,27 @@
 """Builds the steps that trials share, each once, as Ray tasks."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from gec_study.cluster.cluster import Cluster
+from gec_study.runner.crashes import CrashCounter
 from gec_study.runner.worker import BuildRequest, build, failure_of
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.steps.train import Train
 
-RETRIES = 3
-
 
 class SharedSteps:
     def __init__(self, store: Store, cluster: Cluster) -> None:
         self._store, self._cluster = store, cluster
-        self._tasks: dict[Any, Step] = {}
+        self._tasks: dict[Any, BuildRequest] = {}
         self._launched: set[str] = set()
-        self._crashes: Counter[str] = Counter()
+        self._crashes = CrashCounter()
         self.failures: dict[str, str] = {}
 
     @property
     def running(self) -> list[Step]:
-        return list(self._tasks.values())
+        return [request.steps[0] for request in self._tasks.values()]
 
     def launch(self, steps: Iterable[Step]) -> None:
         """Start those whose dependencies are built: no task holds a worker while it waits."""
@@ -38,8 +36,9 @@ class SharedSteps:
         ended = self._ended(timeout)
         self._cluster.check_new_nodes()
         for task in ended:
-            step = self._tasks.pop(task)
-            if (failure := self._failure(step, task)) is None:
+            request = self._tasks.pop(task)
+            (step,) = request.steps
+            if (failure := self._failure(request, task)) is None:
                 self._start(step)
             elif failure:
                 self.failures[step.key] = f"Could not {step.label}. {failure}"
@@ -47,6 +46,7 @@ class SharedSteps:
     def _start(self, step: Step) -> None:
         cluster = self._cluster
         cluster.start()
+        cluster.send_users_code()
         import ray
 
         # Only a training can use several GPUs.
@@ -57,7 +57,7 @@ class SharedSteps:
         task = ray.remote(_build_if_checked).options(
             name=step.key, num_cpus=cluster.cpus, num_gpus=gpus, max_retries=0
         )
-        self._tasks[task.remote(request, cluster.checked_nodes)] = step
+        self._tasks[task.remote(request, cluster.checked_nodes)] = request
 
     def _ended(self, timeout: float) -> list[Any]:
         if not self._tasks:
@@ -67,7 +67,7 @@ class SharedSteps:
         ray.wait(list(self._tasks), timeout=timeout)
         return ray.wait(list(self._tasks), num_returns=len(self._tasks), timeout=0)[0]
 
-    def _failure(self, step: Step, task: Any) -> str | None:
+    def _failure(self, request: BuildRequest, task: Any) -> str | None:
         """Empty if the step is built, and None if it should be started again."""
         import ray
 
@@ -76,10 +76,8 @@ class SharedSteps:
         except ray.exceptions.NodeDiedError:
             return None  # however often: a pre-empted machine is no fault of the step's
         except ray.exceptions.RayError as error:
-            self._crashes[step.key] += 1
-            if self._crashes[step.key] <= RETRIES:
-                return None
-            return f"Its worker died {RETRIES + 1} times: {error}"
+            failure = self._crashes.failure(request)
+            return f"{failure}\n\n{error}" if failure else None
         return None if result is None else failure_of(result)
 
 

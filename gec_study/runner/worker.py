@@ -1,7 +1,6 @@
 """What runs inside a Ray worker."""
 
 import socket
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -11,6 +10,7 @@ from gec_study.home.filesystem import DiskFull, is_full
 from gec_study.search.pruning import Pruned
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
+from gec_study.study.trial_errors import with_traceback
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,16 @@ def build(request: BuildRequest) -> dict[str, Any]:
             )
     except Pruned as reason:
         return {"failure": "", "pruned": str(reason)}
-    except Exception as error:
+    except BaseException as error:
+        # Ray ends a worker by a SystemExit with this attribute. Any other comes from a step.
+        if isinstance(error, KeyboardInterrupt) or hasattr(error, "ray_terminate_msg"):
+            raise
         if is_full(request.store.root, error):
             return {"failure": "", "disk_full": socket.gethostname()}
         if isinstance(error, GecStudyError):
             return {"failure": str(error)}
         summary = f"{type(error).__name__} on node {socket.gethostname()}: {error}"
-        return {"failure": f"{summary}\n\n{traceback.format_exc(limit=-8)}"}
+        return {"failure": with_traceback(summary, error)}
     return {"failure": ""}
 
 

@@ -1,4 +1,4 @@
-"""What a study wants built next. It knows nothing of Ray or MLflow."""
+"""The queue of what a study needs built next. It is independent of Ray and MLflow."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -51,6 +51,16 @@ class JobQueue:
     def unfinished(self) -> bool:
         return bool(self._jobs or self.trouble)
 
+    @property
+    def failed_trials(self) -> int:
+        """How many have failed and were not retried."""
+        return 0
+
+    @property
+    def stopped_early(self) -> bool:
+        """Whether trials were left untried because the first ones all failed."""
+        return False
+
     def prune_check(self, entry: Entry) -> PruneCheck | None:
         """What decides after each epoch whether the entry is pruned, if it may be."""
         return None
@@ -97,7 +107,7 @@ class JobQueue:
         self._changed[entry.name] = entry
 
     def _extend(self, slots: int) -> bool:
-        """Add entries if their time has come, and say whether any were."""
+        """Add the entries that can start now, and say whether there were any."""
         return False
 
 

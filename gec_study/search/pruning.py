@@ -1,13 +1,15 @@
-"""Stops a trial whose dev loss lags behind the finished trials'.
+"""Stops a trial early by its dev losses, with the median rule or the study's own pruner.
 
-The driver lists the finished trials' losses in a file, and the worker asks Optuna's pruner after
-each epoch. So nothing is forgotten in a restart, and a trial never waits for the driver.
+The driver lists the ended trials' losses in a file, and the worker asks Optuna's pruner after each
+epoch. So nothing is forgotten in a restart, and a trial never waits for the driver.
 """
 
 import json
 import math
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from gec_study.corpora.lines import write_text
 from gec_study.errors import GecStudyError
@@ -31,73 +33,128 @@ class PruneCheck:
     folder: Path
     others: Path
     first_epoch: int
+    number: int = 0
+    pruner: Any = None
 
     def __call__(self, epoch: int, dev_loss: float) -> None:
         losses = epoch_dev_losses(self.folder)
         if len(losses) < self.first_epoch or share_done(self.folder) == 1:
             return
-        others = [each for each in json.loads(self.others.read_bytes()) if len(each) >= len(losses)]
-        if _lags(losses, others):
+        others = json.loads(self.others.read_bytes())
+        if self.pruner is not None:
+            if _ask_pruner(self.pruner, others, self.number, losses, self.first_epoch)[0]:
+                raise Pruned(
+                    f"After epoch {len(losses)}, at a dev loss of {losses[-1]:.4g}, "
+                    f"{type(self.pruner).__name__} stopped it."
+                )
+            return
+        from optuna.pruners import MedianPruner
+
+        finished = [
+            other | {"number": number, "losses": list(accumulate(other["losses"], min))}
+            for number, other in enumerate(others)
+            if other["finished"] and len(other["losses"]) >= len(losses)
+        ]
+        best, median = list(accumulate(losses, min)), MedianPruner(FEWEST_FINISHED)
+        if _ask_pruner(median, finished, len(others), best, len(losses))[0]:
             raise Pruned(
                 f"After epoch {len(losses)} its best dev loss, {min(losses):.4g}, was above the "
-                f"median of {len(others)} finished trials."
+                f"median of {len(finished)} finished trials."
             )
 
 
 class Pruning:
     def __init__(self, study: Study, store: Store, folder: Path) -> None:
         self._study, self._store, self._file = study, store, folder / "dev-losses.json"
-        self._finished: dict[str, list[float]] = {}
-        if study.prune_after is not None:
+        self._first_epoch = study.first_pruned_epoch
+        # By the key of the first seed's model, so that a repeated point counts once.
+        self._ended: dict[str, dict[str, Any]] = {}
+        if self._first_epoch:
             self._write()
 
-    def count_in(self, trial: Entry) -> None:
-        if self._study.prune_after is not None:
-            model = _first_model(trial)
-            self._finished[model.key] = epoch_dev_losses(self._store.path(model))
-            self._write()
+    def count_in(self, trial: Entry, number: int) -> None:
+        """Call it with each trial that has finished or was pruned."""
+        if not self._first_epoch or (model := _first_model(trial)) is None:
+            return
+        finished = self._store.has(model)
+        folder = self._store.path(model) if finished else self._store.partial_path(model)
+        self._ended.pop(model.key, None)
+        losses = epoch_dev_losses(folder)
+        notes: dict[str, Any] = {}
+        if pruner := self._study.pruner:
+            others = list(self._ended.values())
+            _, notes = _ask_pruner(pruner, others, number, losses, self._first_epoch)
+        if losses:
+            described = {"number": number, "finished": finished, "losses": losses, "notes": notes}
+            self._ended[model.key] = described
+        self._write()
 
-    def prune_check(self, entry: Entry) -> PruneCheck | None:
-        """Baselines, finalists and the points that were asked for by name always finish."""
-        first = self._study.prune_after
-        if first is None or entry.role != "trial" or entry.params in self._study.always_try:
+    def prune_check(self, trial: Entry, number: int) -> PruneCheck | None:
+        """The points that were asked for by name always finish."""
+        model = _first_model(trial)
+        if not self._first_epoch or model is None or trial.params in self._study.always_try:
             return None
-        model = _first_model(entry)
-        return PruneCheck(self._store.partial_path(model), self._file, first)
+        folder = self._store.partial_path(model)
+        return PruneCheck(folder, self._file, self._first_epoch, number, self._study.pruner)
 
     def _write(self) -> None:
-        write_text(self._file, json.dumps(list(self._finished.values())))
+        write_text(self._file, json.dumps(list(self._ended.values())))
 
 
 def check_pruning(study: Study, samples: list[Entry]) -> None:
-    if study.prune_after is None:
+    if not study.first_pruned_epoch:
         return
-    models = [_first_model(entry) for entry in samples if entry.role == "trial"]
+    trials = [entry for entry in samples if entry.role == "trial"]
+    if len(models := list(filter(None, map(_first_model, trials)))) < len(trials):
+        raise GecStudyError(
+            f"A trial of {study.name} trains no model, so it has no dev losses to be pruned by. "
+            "Leave prune_after and pruner out."
+        )
     if len({(m.vocabulary.key, m.dev.identity(), m.recipe.max_length) for m in models}) > 1:
         raise GecStudyError(
             f"The trials of {study.name} differ in their vocabulary, dev set or max_length, so "
-            "their dev losses cannot be compared. Leave prune_after out."
+            "their dev losses cannot be compared. Leave prune_after and pruner out."
         )
-    if study.prune_after >= (epochs := max(model.recipe.epochs or math.inf for model in models)):
+    epochs = max(model.recipe.epochs or math.inf for model in models)
+    if study.first_pruned_epoch >= epochs:
         raise GecStudyError(
             f"The trials of {study.name} end with epoch {epochs}, so none could be pruned after "
-            f"epoch {study.prune_after}. Lower prune_after, or leave it out."
+            f"epoch {study.first_pruned_epoch}. Lower prune_after, or do not prune."
         )
 
 
-def _first_model(entry: Entry) -> Train:
-    return next(iter(entry.runs.values())).dev.output.members[0]
+def _first_model(entry: Entry) -> Train | None:
+    return next((model for run in entry.runs.values() for model in run.dev.output.members), None)
 
 
-def _lags(losses: list[float], others: list[list[float]]) -> bool:
+def _ask_pruner(
+    pruner: Any, others: list[dict[str, Any]], number: int, losses: list[float], first_epoch: int
+) -> tuple[bool, dict[str, Any]]:
+    """Its answer at the last epoch, and what it noted on the trial, such as the rungs reached.
+
+    It is asked at each epoch in turn, and trials keep their numbers: Hyperband needs both.
+    """
     import optuna
     from optuna.trial import TrialState, create_trial
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study, epoch = optuna.create_study(direction="minimize"), len(losses)
-    study.add_trials(
-        create_trial(value=min(each), intermediate_values={epoch: min(each[:epoch])})
-        for each in others
-    )
-    trial = create_trial(state=TrialState.RUNNING, intermediate_values={epoch: min(losses)})
-    return optuna.pruners.MedianPruner(FEWEST_FINISHED).prune(study, trial)
+    study = optuna.create_study(study_name="pruning", direction="minimize", pruner=pruner)
+    by_number = {other["number"]: other for other in others}
+    for each in range(max(number, *by_number, 0) + 1):
+        if each == number:
+            trial = study.ask()
+        elif other := by_number.get(each):
+            ended = create_trial(
+                state=TrialState.COMPLETE if other["finished"] else TrialState.PRUNED,
+                value=min(other["losses"]),
+                intermediate_values=dict(enumerate(other["losses"], 1)),
+                system_attrs=other["notes"],
+            )
+            study.add_trial(ended)
+        else:
+            study.add_trial(create_trial(state=TrialState.FAIL))
+    prunes = False
+    for epoch, loss in enumerate(losses, 1):
+        trial.report(loss, epoch)
+        prunes = epoch >= first_epoch and trial.should_prune()
+    return prunes, study.get_trials(deepcopy=False)[number].system_attrs

@@ -1,4 +1,4 @@
-"""A search from its first trial to an honest winner."""
+"""A search's jobs: its trials, then its finalists, then the winner's test sets."""
 
 import json
 from collections.abc import Iterator
@@ -7,21 +7,27 @@ from optuna.trial import FrozenTrial, TrialState
 
 from gec_study.errors import GecStudyError
 from gec_study.home.definition import Definition
+from gec_study.home.entry_log import stored_entries
+from gec_study.home.home import Home
 from gec_study.search.jobs import JobQueue
-from gec_study.search.optuna_study import Search
+from gec_study.search.optuna_study import RETRY_OF, Search
 from gec_study.search.pruning import PruneCheck, Pruning
-from gec_study.steps.store import Store
-from gec_study.study.entry import Entry
+from gec_study.study.entry import Entry, Role
 from gec_study.study.evaluation import evaluate_winner
-from gec_study.study.study import Study
+from gec_study.study.study import Study, repeat_name
+from gec_study.study.trial_errors import failure_text
+
+FIRST_TRIALS = 5
 
 
 class SearchQueue(JobQueue):
-    def __init__(self, study: Study, store: Store, search: Search, definition: Definition) -> None:
-        super().__init__(store)
+    def __init__(self, study: Study, home: Home, search: Search, definition: Definition) -> None:
+        super().__init__(home.store)
         self._study, self._search, self._definition = study, search, definition
-        self._pruning = Pruning(study, store, definition.folder)
+        self._stored = stored_entries(study.name, home)
+        self._pruning = Pruning(study, home.store, definition.folder)
         self._numbers: dict[str, int] = {}
+        self._first_trials: list[Entry] = []
         self._finalists: list[Entry] = []
         self._winner: Entry | None = None
         self._ending = self._end_search()
@@ -39,8 +45,24 @@ class SearchQueue(JobQueue):
     def trouble(self) -> str:
         return self._search.stored.trouble
 
+    @property
+    def failed_trials(self) -> int:
+        failed = sum(trial.state == TrialState.FAIL for trial in self._search.trials)
+        return failed - len(self._search.retries)
+
+    @property
+    def stopped_early(self) -> bool:
+        """Only this launch's trials count, so that running the study again goes on."""
+        first = [entry.state for entry in self._first_trials]
+        if first != ["failed"] * FIRST_TRIALS or not self._search.has_more:
+            return False
+        return all(self.entries[name].state in ("failed", "open") for name in self._numbers)
+
     def prune_check(self, entry: Entry) -> PruneCheck | None:
-        return self._pruning.prune_check(entry)
+        """Baselines and finalists always finish."""
+        if entry.role != "trial":
+            return None
+        return self._pruning.prune_check(entry, self._numbers[entry.name])
 
     def _extend(self, slots: int) -> bool:
         # A trial that began before it was stored could be another point after a crash.
@@ -49,34 +71,45 @@ class SearchQueue(JobQueue):
         if len(trials := self._search.trials) > len(self._numbers):
             self._add_trial(trials[len(self._numbers)])
             return True
-        if len(self._numbers) >= self._study.budget:
+        if not self._search.has_more:
             return not self._jobs and next(self._ending, False)
         # Asking late lets the sampler learn from every trial that has ended.
-        if len(self.jobs()) >= slots:
+        if len(self.jobs()) >= slots or self.stopped_early:
             return False
         self._search.ask()
         return True
 
     def _add_trial(self, trial: FrozenTrial) -> None:
         name, point = f"trial {trial.number}", self._search.point(trial)
-        self._numbers[name] = trial.number
+        self._numbers[name], state = trial.number, trial.state
         try:
-            entry, baseline = (
-                self._study.trial_entry(name, point),
-                self._study.baseline_entry(point),
-            )
+            *baseline, entry = self._study.entries_at(name, point)
         except GecStudyError as error:
-            entry, baseline = Entry(name, "trial", point), None
-            if trial.state == TrialState.RUNNING:
-                self._search.stop(trial.number, TrialState.FAIL, str(error))
-            entry.state, entry.failure = "failed", str(error)
-        if trial.state == TrialState.FAIL:
+            baseline = []
+            entry = Entry(name, "trial", point, state="failed", failure=failure_text(error))
+        if state == TrialState.FAIL:
             entry.state, entry.failure = "failed", self._search.reason(trial)
-        elif trial.state == TrialState.PRUNED:
+            if name not in self._stored or not self._stored[name].matches(entry):
+                entry.runs = {}  # the trial function was edited after the failure
+        elif state == TrialState.PRUNED:
             entry.state, entry.failure, entry.pruned = "pruned", "", self._search.reason(trial)
-        if baseline is not None:
-            entry.baseline = self._once(baseline).name
+            self._pruning.count_in(entry, trial.number)
+        elif state == TrialState.RUNNING:
+            self._first_trials = [*self._first_trials, entry][:FIRST_TRIALS]
+            if entry.state == "failed":
+                self._search.stop(trial.number, TrialState.FAIL, entry.failure)
+        for each in baseline:
+            self._once(each)
         self._add(entry)
+        if (number := trial.user_attrs.get(RETRY_OF)) is not None:
+            self._mark_retried(self.entries[f"trial {number}"], name)
+
+    def _mark_retried(self, failed: Entry, retry: str) -> None:
+        """It loses its steps, so that its run never gets the scores of its retry."""
+        summary, *details = failed.failure.split("\n")
+        failed.failure = "\n".join([f"{summary} (retried as {retry})", *details])
+        failed.runs = {}
+        self._add(failed)
 
     def _once(self, entry: Entry) -> Entry:
         if entry.name not in self.entries:
@@ -90,9 +123,10 @@ class SearchQueue(JobQueue):
         number = self._numbers[entry.name]
         if entry.state == "finished":
             self._search.tell(number, self.value(entry))
-            self._pruning.count_in(entry)
+            self._pruning.count_in(entry, number)
         elif entry.state == "pruned":
             self._search.stop(number, TrialState.PRUNED, entry.pruned)
+            self._pruning.count_in(entry, number)
         else:
             self._search.stop(number, TrialState.FAIL, entry.failure)
 
@@ -120,11 +154,16 @@ class SearchQueue(JobQueue):
                 distinct.setdefault(next(iter(entry.runs.values())).dev.key, entry)
         return sorted(distinct.values(), key=self.value, reverse=True)
 
-    def _repeat(self, trial: Entry) -> Entry:
-        finalist = self._study.repeated(trial)
-        if trial.baseline:
-            finalist.baseline = self._once(self._study.repeated(self.entries[trial.baseline])).name
-        return self._once(finalist)
+    def _repeat(self, entry: Entry) -> Entry:
+        try:
+            repeat = self._study.repeated(entry)
+        except GecStudyError as error:
+            role: Role = "finalist" if entry.role == "trial" else "baseline"
+            repeat = Entry(repeat_name(entry.name), role, entry.params, origin=entry.name)
+            repeat.state, repeat.failure = "failed", failure_text(error)
+        if entry.baseline:
+            repeat.baseline = self._repeat(self.entries[entry.baseline]).name
+        return self._once(repeat)
 
     def _test(self, entry: Entry) -> None:
         for run in entry.runs.values():

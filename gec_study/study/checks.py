@@ -1,6 +1,8 @@
 """What is checked before anything trains."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from random import Random
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.overlap import shared_sentences
@@ -11,20 +13,52 @@ from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.train import Train
 from gec_study.study.entry import Entry
 from gec_study.study.evaluation import evaluate
-from gec_study.study.space import show
+from gec_study.study.space import Choice, Point, show
 from gec_study.study.study import Comparison, Study
+from gec_study.study.trial_errors import TrialError
+
+RANDOM_POINTS = 32
 
 
 def sample_entries(study: Study | Comparison) -> list[Entry]:
-    """Entries that between them show every setting of a study. Making them checks those."""
+    """Entries that between them show every setting of a study. Making them checks those.
+
+    A point at which the trial function raises is left out, and fails alone when it is tried. The
+    study is refused only if that happens at every point sampled here.
+    """
     if isinstance(study, Comparison):
         entries = study.entries()
         return [*entries, *filter(None, map(study.ensemble_of, entries))]
-    entries = []
+    entries, errors = [], []
     for point in study.corners():
-        entries.append(study.trial_entry(show(point), point))
-        entries += filter(None, [study.baseline_entry(point)])
-    return entries
+        try:
+            entries += study.entries_at(show(point), point)
+        except TrialError as error:
+            if (
+                error.invalid_setting
+                and not study.grid
+                and _first_valid(study, _near(study, point))
+            ):
+                raise  # a range ends beyond what a setting accepts
+            errors.append(error)
+    if entries := entries or _first_valid(study, [*study.fixed_points(), *_near(study, {})]):
+        return entries
+    raise errors[0]
+
+
+def _near(study: Study, point: Point) -> Iterator[Point]:
+    """Random points with the same value as `point` in each Choice."""
+    random = Random(0)
+    kept = {name: v for name, v in point.items() if isinstance(study.space[name], Choice)}
+    for _ in range(0 if study.grid else RANDOM_POINTS):
+        yield {name: dimension.draw(random) for name, dimension in study.space.items()} | kept
+
+
+def _first_valid(study: Study, points: Iterable[Point]) -> list[Entry]:
+    for point in points:
+        with suppress(TrialError):
+            return study.entries_at(show(point), point)
+    return []
 
 
 def steps_with_tests(study: Study | Comparison, entries: list[Entry]) -> list[Step]:
@@ -65,5 +99,5 @@ def overlaps(steps: list[Step]) -> Iterator[str]:
             if count := shared_sentences(train.load(), other.load()):
                 yield (
                     f"{count} of the {len(other.load().sentences):,} sentences of {other.name} "
-                    f"also stand in {train.name}, so its scores may be too high."
+                    f"are also in {train.name}, so its scores may be too high."
                 )

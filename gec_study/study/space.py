@@ -1,7 +1,10 @@
 """The dimensions of a search space."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+from random import Random
 from typing import Any
 
 from gec_study.settings import Settings
@@ -11,41 +14,91 @@ Point = dict[str, Any]
 
 @dataclass(frozen=True)
 class Float(Settings):
+    """With `step`, only low, low + step and so on, up to high."""
+
     low: float
     high: float
     log: bool = False
+    step: float | None = None
 
     def __post_init__(self) -> None:
         self._expect_within("low", "(0, inf)" if self.log else "(-inf, inf)")
         self._expect_within("high", f"({self.low}, inf)")
         object.__setattr__(self, "low", float(self.low))
         object.__setattr__(self, "high", float(self.high))
+        if self.step is not None:
+            self._expect("step", not self.log, "a step or log=True, not both")
+            self._expect_within("step", "(0, inf)")
+            low, high, step = _decimals(self.low, self.high, self.step)
+            self._expect("step", (high - low) % step == 0, "a step that leads from low to high")
+
+    def __repr__(self) -> str:
+        # Stored studies are compared by this text, so a setting that is not used stays out.
+        step = f", step={float(self.step)}" if self.step else ""
+        return f"Float(low={self.low}, high={self.high}, log={self.log}{step})"
 
     def __contains__(self, value: Any) -> bool:
-        return isinstance(value, int | float) and self.low <= value <= self.high
+        if not isinstance(value, int | float) or not self.low <= value <= self.high:
+            return False
+        steps = (value - self.low) / self.step if self.step else 0
+        return math.isclose(steps, round(steps), abs_tol=1e-8)
 
     def extremes(self) -> Sequence[float]:
         return self.low, self.high
+
+    @property
+    def values(self) -> Sequence[float]:
+        """Empty without a step."""
+        if self.step is None:
+            return ()
+        low, high, step = _decimals(self.low, self.high, self.step)
+        return [float(low + n * step) for n in range(int((high - low) / step) + 1)]
+
+    def on_step(self, value: float) -> float:
+        """0.3 for the 0.30000000000000004 that Optuna samples."""
+        if self.step is None:
+            return value
+        low, step = _decimals(self.low, self.step)
+        return float(low + round((value - self.low) / self.step) * step)
+
+    def draw(self, random: Random) -> float:
+        if self.log:
+            return math.exp(random.uniform(math.log(self.low), math.log(self.high)))
+        return self.on_step(random.uniform(self.low, self.high))
 
 
 @dataclass(frozen=True)
 class Int(Settings):
     low: int
     high: int
+    log: bool = False
+    step: int = 1
 
     def __post_init__(self) -> None:
         self._expect("low", isinstance(self.low, int), "a whole number")
         self._expect_whole("high", least=self.low + 1)
+        self._expect_whole("step", *["low"] * bool(self.log))
+        self._expect("step", self.step == 1 or not self.log, "a step or log=True, not both")
+        self._expect("step", self.high in self.values, "a step that leads from low to high")
+
+    def __repr__(self) -> str:
+        used = ", log=True" * bool(self.log) + f", step={self.step}" * (self.step != 1)
+        return f"Int(low={self.low}, high={self.high}{used})"
 
     def __contains__(self, value: Any) -> bool:
-        return isinstance(value, int) and self.low <= value <= self.high
+        return isinstance(value, int) and value in self.values
 
     def extremes(self) -> Sequence[int]:
         return self.low, self.high
 
     @property
     def values(self) -> Sequence[int]:
-        return range(self.low, self.high + 1)
+        return range(self.low, self.high + 1, self.step)
+
+    def draw(self, random: Random) -> int:
+        if self.log:
+            return round(Float(self.low, self.high, log=True).draw(random))
+        return random.choice(self.values)
 
 
 @dataclass(frozen=True)
@@ -65,6 +118,9 @@ class Choice(Settings):
     def extremes(self) -> Sequence[Any]:
         return self.values
 
+    def draw(self, random: Random) -> Any:
+        return random.choice(self.values)
+
 
 Dimension = Float | Int | Choice
 
@@ -74,3 +130,7 @@ def show(point: Point) -> str:
         f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in point.items()
     )
+
+
+def _decimals(*numbers: float) -> list[Decimal]:
+    return [Decimal(str(number)) for number in numbers]

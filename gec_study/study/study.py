@@ -2,92 +2,21 @@
 
 import inspect
 import itertools
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
-from gec_study.settings import Settings, hint
-from gec_study.steps.decode import Decode
-from gec_study.steps.evaluate import Score
-from gec_study.steps.step import upstream_first
-from gec_study.study.entry import DEV, Entry, Role, Run
+from gec_study.study.design import Design, Trial
+from gec_study.study.entry import Entry, Role, Run
 from gec_study.study.evaluation import evaluate
-from gec_study.study.space import Choice, Dimension, Float, Int, Point
+from gec_study.study.optuna_objects import as_dimension, grid_of, is_optuna
+from gec_study.study.space import Dimension, Point
 
-Trial = Callable[..., Score]
 BASELINE = "baseline"
-
-
-@dataclass(frozen=True)
-class Design(Settings):
-    """What both kinds share. The verdict rests on the first of `tests`.
-
-    A new `revision` starts afresh beside a home's earlier one. `gpus_per_trial` is what a trial
-    gets where there are GPUs, unless the command line says otherwise.
-    """
-
-    name: str
-    _: KW_ONLY
-    seeds: int | Sequence[int] = 1
-    tests: Sequence[Dataset] = ()
-    pseudo_sample: int | None = 10_000
-    revision: int = 1
-    gpus_per_trial: float = 1
-
-    def __post_init__(self) -> None:
-        self._expect("name", isinstance(self.name, str) and bool(self.name.strip()), "a name")
-        self._expect_whole("revision")
-        self._expect_within("gpus_per_trial", "(0, 1]")
-        counted = isinstance(self.seeds, int | Sequence) and bool(self.seed_list)
-        distinct = counted and len(set(self.seed_list)) == len(self.seed_list)
-        self._expect("seeds", distinct, "a count of 1 or more, or a list of distinct seeds")
-        listed = isinstance(self.tests, Sequence) and all(
-            isinstance(t, Dataset) for t in self.tests
-        )
-        self._expect("tests", listed, "a list of Dataset")
-        names = [DEV, *(test.name for test in self.tests)]
-        self._expect("tests", len(set(names)) == len(names), "sets with distinct names")
-        if self.tests:
-            self._expect("tests", self.tests[0].has_references, "first a set that has references")
-
-    @property
-    def seed_list(self) -> list[int]:
-        return list(range(1, self.seeds + 1) if isinstance(self.seeds, int) else self.seeds)
-
-    def runs(
-        self, trial: Trial, point: Point, seeds: Sequence[int], tests: Sequence[Dataset] = ()
-    ) -> dict[int | None, Run]:
-        """A system that no seed changes has one run."""
-        scores = {seed: self._call(trial, point, seed) for seed in seeds}
-        distinct, first = len({score.key for score in scores.values()}), scores[seeds[0]]
-        if distinct == 1 and (first.output.system or list(seeds) != self.seed_list):
-            scores = {seeds[0]: first}
-        elif distinct < len(scores):
-            raise GecStudyError(
-                f"Every seed of {self.name} gives the same steps. Pass `seed` on to Train."
-            )
-        return {seed: evaluate(score, tests, self.pseudo_sample) for seed, score in scores.items()}
-
-    def _call(self, trial: Trial, point: Point, seed: int) -> Score:
-        arguments = {**point, "seed": seed} if _takes_seed(trial) else point
-        _check_arguments(trial, list(arguments))
-        score = trial(**arguments)
-        if not isinstance(score, Score):
-            raise GecStudyError(
-                f"A trial of {self.name} returns {type(score).__name__}. "
-                "Return Score(Decode(model, dev))."
-            )
-        # A learnt combination decodes the set that it learns from, too.
-        for data in (step.data for step in upstream_first([score]) if isinstance(step, Decode)):
-            if data.role == "test" or data.origin in [test.origin for test in self.tests]:
-                raise GecStudyError(
-                    f"A trial of {self.name} is scored on {data.name}, a test set: what is chosen "
-                    "by it cannot be tested on it. Score trials on a dev set, and list this in "
-                    "`tests`."
-                )
-        return score
+SAMPLERS = ("tpe", "random", "grid")
 
 
 @dataclass(frozen=True)
@@ -96,56 +25,101 @@ class Study(Design):
 
     `baseline` takes `seed`, and any dimensions that a fair comparison must share with a trial.
     The best `finalists` and their baselines are trained again on `fresh_seeds` new seeds. Only
-    the winner among those and its baseline meet `tests`. From epoch `prune_after` on, a trial
-    stops if its dev loss is worse than the median of the finished trials'.
+    the winner among those and its baseline are scored on `tests`. From epoch `prune_after` on, a
+    trial stops if its dev loss is worse than the median of the finished trials', or if `pruner`
+    says so. A dimension, `sampler` and `pruner` may each be Optuna's own.
     """
 
     trial: Trial
     _: KW_ONLY
-    space: Mapping[str, Dimension]
+    space: Mapping[str, Any]
     baseline: Trial | None = None
     trials: int | None = None
-    sampler: str = "tpe"
+    sampler: Any = "tpe"
     always_try: Sequence[Point] = ()
     finalists: int = 3
     fresh_seeds: int = 3
     prune_after: int | None = None
+    pruner: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._expect_one_of("sampler", ("tpe", "random", "grid"))
+        known = is_optuna(self.sampler, "samplers.BaseSampler") or self.sampler in SAMPLERS
+        self._expect("sampler", known, f"one of {', '.join(SAMPLERS)}, or an Optuna sampler object")
+        known = self.pruner is None or is_optuna(self.pruner, "pruners.BasePruner")
+        self._expect("pruner", known, "an Optuna pruner object, such as HyperbandPruner()")
         self._expect_whole("finalists", least=0)
         given = (name for name in ("trials", "prune_after") if getattr(self, name) is not None)
         self._expect_whole("fresh_seeds", *given)
-        kinds = Int | Choice if self.sampler == "grid" else Dimension
-        usable = bool(self.space) and all(isinstance(d, kinds) for d in self.space.values())
-        self._expect("space", usable, "a Float, Int or Choice for each name; no Float in a grid")
-        self._expect("space", "seed" not in self.space, "the seeds under `seeds`, not to a search")
+        self._check_space()
         for point in self.always_try:
             inside = point.keys() == self.space.keys() and all(
                 value in self.space[name] for name, value in point.items()
             )
             self._expect("always_try", inside, f"points that lie in {dict(self.space)}")
 
+    def _check_space(self) -> None:
+        wanted = "a Float, Int or Choice, or an Optuna distribution, for each name"
+        self._expect("space", isinstance(self.space, Mapping) and bool(self.space), wanted)
+        space = {name: as_dimension(each) for name, each in self.space.items()}
+        object.__setattr__(self, "space", space)
+        self._expect("space", all(isinstance(d, Dimension) for d in space.values()), wanted)
+        self._expect("space", "seed" not in space, "the seeds under `seeds`, not to a search")
+        if given := grid_of(self.sampler):
+            inside = given.keys() == space.keys() and all(
+                values and all(value in space[name] for value in values)
+                for name, values in given.items()
+            )
+            self._expect("space", inside, f"the names and values of the GridSampler, {given}")
+        elif self.grid:
+            self._expect("space", all(self.grid.values()), "no Float in a grid, unless with a step")
+
+    @property
+    def grid(self) -> dict[str, Sequence[Any]]:
+        """Each dimension's values, if the sampler tries every combination of them."""
+        if given := grid_of(self.sampler):
+            return {name: given[name] for name in self.space}
+        if self.sampler == "grid" or is_optuna(self.sampler, "samplers.BruteForceSampler"):
+            return {name: dimension.values for name, dimension in self.space.items()}
+        return {}
+
+    @property
+    def sampler_name(self) -> str:
+        if isinstance(self.sampler, str):
+            return self.sampler
+        return type(self.sampler).__name__ + (f"({self.grid})" if grid_of(self.sampler) else "")
+
+    @property
+    def first_pruned_epoch(self) -> int:
+        """0 if the study does not prune."""
+        return self.prune_after or int(self.pruner is not None)
+
     def fixed_points(self) -> list[Point]:
         """The points to try before any is sampled: `always_try`, then a grid's."""
-        axes = [d.values for d in self.space.values() if not isinstance(d, Float)]
-        grid = itertools.product(*axes) if self.sampler == "grid" else ()
+        grid = itertools.product(*self.grid.values()) if self.grid else ()
         first = [tuple(point[name] for name in self.space) for point in self.always_try]
         return [dict(zip(self.space, row, strict=True)) for row in dict.fromkeys([*first, *grid])]
 
-    @property
+    @cached_property
     def budget(self) -> int:
-        if self.sampler != "grid":
+        if not self.grid:
             return self.trials or 24
         size = len(self.fixed_points())
         return min(self.trials or size, size)
 
     def corners(self) -> list[Point]:
         """Points that take each dimension to each of its ends, to check a study before it runs."""
-        low = {name: dimension.extremes()[0] for name, dimension in self.space.items()}
-        ends = [(name, end) for name, d in self.space.items() for end in d.extremes()[1:]]
-        return [low, *(low | {name: end} for name, end in ends)]
+        ends = grid_of(self.sampler) or {name: d.extremes() for name, d in self.space.items()}
+        low = {name: ends[name][0] for name in self.space}
+        return [low, *(low | {name: end} for name in self.space for end in ends[name][1:])]
+
+    def entries_at(self, name: str, point: Point) -> list[Entry]:
+        """The baseline that `point` is compared with, if there is one, and then its trial."""
+        trial = self.trial_entry(name, point)
+        if (baseline := self.baseline_entry(point)) is None:
+            return [trial]
+        trial.baseline = baseline.name
+        return [baseline, trial]
 
     def trial_entry(self, name: str, point: Point) -> Entry:
         return Entry(name, "trial", point, self.runs(self.trial, point, self.seed_list))
@@ -154,10 +128,14 @@ class Study(Design):
         """The baseline that `point` is compared with."""
         if self.baseline is None:
             return None
-        taken = inspect.signature(self.baseline).parameters
+        entry = self.baseline_without_runs(point)
+        return replace(entry, runs=self.runs(self.baseline, entry.params, self.seed_list))
+
+    def baseline_without_runs(self, point: Point) -> Entry:
+        taken = inspect.signature(self.baseline).parameters if self.baseline else {}
         shared = {name: value for name, value in point.items() if name in taken}
         name = ", ".join([BASELINE, *(f"{name}={value}" for name, value in shared.items())])
-        return Entry(name, "baseline", shared, self.runs(self.baseline, shared, self.seed_list))
+        return Entry(name, "baseline", shared)
 
     def finalists_of(self, ranked: Sequence[Entry]) -> list[Entry]:
         """The best trials, to repeat on fresh seeds. None if no seed would change any of them."""
@@ -166,7 +144,9 @@ class Study(Design):
 
     def _depends_on_seed(self, point: Point) -> bool:
         seed = self.seed_list[0]
-        return len({self._call(self.trial, point, each).key for each in (seed, seed + 100)}) > 1
+        with suppress(GecStudyError):
+            return len({self._call(self.trial, point, each).key for each in (seed, seed + 100)}) > 1
+        return True
 
     def repeated(self, entry: Entry) -> Entry:
         """The same point on seeds that the search never saw."""
@@ -175,7 +155,7 @@ class Study(Design):
         assert trial is not None
         runs = self.runs(trial, entry.params, range(first, first + self.fresh_seeds))
         role: Role = "finalist" if entry.role == "trial" else "baseline"
-        return Entry(f"{entry.name}, fresh seeds", role, entry.params, runs, origin=entry.name)
+        return Entry(repeat_name(entry.name), role, entry.params, runs, origin=entry.name)
 
 
 @dataclass(frozen=True)
@@ -225,23 +205,9 @@ class Comparison(Design):
         )
 
 
+def repeat_name(name: str) -> str:
+    return f"{name}, fresh seeds"
+
+
 def _has_ensemble(runs: Mapping[int | None, Run]) -> bool:
     return len(runs) > 1 and all(run.dev.output.members for run in runs.values())
-
-
-def _takes_seed(trial: Trial) -> bool:
-    parameters = inspect.signature(trial).parameters.values()
-    return any(each.name == "seed" or each.kind is each.VAR_KEYWORD for each in parameters)
-
-
-def _check_arguments(function: Callable[..., Any], names: list[str]) -> None:
-    signature = inspect.signature(function)
-    try:
-        signature.bind(**dict.fromkeys(names))
-    except TypeError as error:
-        title = getattr(function, "__name__", "The trial")
-        unknown = [name for name in names if name not in signature.parameters]
-        remedy = hint(unknown[0], signature.parameters) if unknown else "Add it to the space."
-        raise GecStudyError(
-            f"{title}() cannot be called with {', '.join(names)}: {error}. {remedy}"
-        ) from None

@@ -63,6 +63,11 @@ def of_budget(model: Train, store: Store, scratch: Path) -> LogBatch:
     return LogBatch(store.manifest(model)["ended"], metrics, tags)
 
 
+def of_failure(failure: str, scratch: Path) -> LogBatch:
+    (scratch / "failure.txt").write_text(failure, encoding="utf-8", errors="replace")
+    return LogBatch(0, files={scratch / "failure.txt": ""})
+
+
 def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> LogBatch:
     write_text(scratch / evaluate.HYPOTHESES, "".join(f"{line}\n" for line in scores.hypotheses))
     write_text(scratch / evaluate.SCORES, scores.to_json())

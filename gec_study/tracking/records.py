@@ -1,6 +1,7 @@
 """What MLflow should hold for a study, its entries and its shared steps."""
 
 import json
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -45,9 +46,12 @@ def study_record(study: Study | Comparison, status: str, outcome: dict[str, str]
     params: dict[str, Any] = {"seeds": study.seed_list}
     tags = {"role": STUDY, "tests": json.dumps([test.name for test in study.tests]), **outcome}
     if isinstance(study, Study):
-        params |= {"sampler": study.sampler} | {f"space.{n}": d for n, d in study.space.items()}
+        params |= {"sampler": study.sampler_name} | {
+            f"space.{n}": d for n, d in study.space.items()
+        }
         tags |= {"kind": "search", "dimensions": json.dumps(list(study.space))}
-        tags["prune_after"] = str(study.prune_after or "")
+        tags["prune_after"] = str(study.first_pruned_epoch or "")
+        tags["pruner"] = type(study.pruner).__name__ if study.pruner else ""
     else:
         tags |= {"kind": "comparison", "conditions": json.dumps(list(study.conditions))}
     tags |= {"commit": code_commit()} | {f"version.{n}": v for n, v in library_versions().items()}
@@ -63,6 +67,7 @@ def entry_records(entry: Entry, store: Store) -> Iterator[Record]:
     tags["pruned"] = entry.pruned
     top = Record(f"entry/{entry.name}", entry.name + point, STATUS[entry.state], tags=tags)
     top.params = dict(entry.params)
+    top.batches |= _traceback(entry.failure)
     if len(entry.runs) <= 1:
         for seed, run in entry.runs.items():
             _fill(top, seed, run, store)
@@ -70,6 +75,7 @@ def entry_records(entry: Entry, store: Store) -> Iterator[Record]:
         return
     runs = list(entry.runs.values())
     top.params = _params(runs[0], seeds=list(entry.runs)) | entry.params
+    top.tags["step"] = runs[0].dev.key
     for name, step in runs[0].steps.items():
         each = [run.steps[name] for run in runs]
         if isinstance(step, Score) and all(map(store.has, each)):
@@ -93,11 +99,19 @@ def shared_record(step: Step, store: Store, failure: str = "") -> Record | None:
     status = "FINISHED" if store.has(subject) else "FAILED" if failure else "RUNNING"
     tags = {"role": "shared", "step": subject.key, "failure": failure}
     record = Record(subject.key, subject.label, status, tags=tags, came_from=_came_from([subject]))
-    record.params = _brief(subject)
+    record.params, record.batches = _brief(subject), _traceback(failure)
     record.curves = (store.path(subject), store.partial_path(subject))
     for each in filter(store.has, (subject, step)):
         record.batches[each.key] = partial(log_batches.of_step, "", each, store)
     return record
+
+
+def _traceback(failure: str) -> dict[str, Callable[[Path], LogBatch]]:
+    """As a file too, because a tag is cut at 5,000 characters."""
+    if "Traceback" not in failure:
+        return {}
+    batch_id = f"failure/{zlib.crc32(failure.encode(errors='replace'))}"
+    return {batch_id: partial(log_batches.of_failure, failure)}
 
 
 def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:

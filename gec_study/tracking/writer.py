@@ -15,7 +15,7 @@ from gec_study.tracking.log_batches import LogBatch
 from gec_study.tracking.records import Record
 from gec_study.training.curves import read_points
 
-ID, LOGGED, CURVES_UNTIL = (PREFIX + name for name in ("id", "logged", "curves_until"))
+ID, STEP, LOGGED, CURVES_UNTIL = (PREFIX + n for n in ("id", "step", "logged", "curves_until"))
 LONGEST_VALUE = 5000
 # MLflow sends this many metrics with a batch's tags. More would arrive after them.
 METRICS_BEFORE_TAGS = 800
@@ -43,7 +43,7 @@ class Tracker:
         found = (_Known.of(run) for run in all_runs(self.client, self.experiment_id))
         for known in sorted(found, key=lambda known: (-len(known.params), -len(known.tags))):
             if ID in known.tags and self._runs.setdefault(known.tags[ID], known) is not known:
-                self._drop_twin(known)
+                self._drop_duplicate(known)
 
     def run_id(self, record_id: str) -> str:
         return self._runs[record_id].run_id
@@ -53,6 +53,7 @@ class Tracker:
         tags = {PREFIX + name: value for name, value in record.tags.items()} | self._links(record)
         if record.parent is not None:
             tags["mlflow.parentRunId"] = self.run_id(record.parent)
+        self._drop_if_edited(record.id, tags)
         known = self._runs.get(record.id) or self._create(record, tags)
         if metrics := _curves(record, after=int(known.tags.get(CURVES_UNTIL, 0))):
             tags[CURVES_UNTIL] = metrics[-1].step
@@ -92,10 +93,17 @@ class Tracker:
         self._runs[record.id] = _Known(run.info.run_id, run.info.status, texts, set())
         return self._runs[record.id]
 
-    def _drop_twin(self, twin: _Known) -> None:
+    def _drop_if_edited(self, record_id: str, tags: dict[str, Any]) -> None:
+        """What failed may be edited. It gets a new run, because a run's params cannot change."""
+        known = self._runs.get(record_id)
+        if known and STEP in tags and known.tags.get(STEP, tags[STEP]) != tags[STEP]:
+            self.client.delete_run(known.run_id)
+            del self._runs[record_id]
+
+    def _drop_duplicate(self, duplicate: _Known) -> None:
         """A stalled server can create a run after we gave up waiting and asked for it again."""
-        if twin.status == "RUNNING" and not twin.params:
-            self.client.delete_run(twin.run_id)
+        if duplicate.status == "RUNNING" and not duplicate.params:
+            self.client.delete_run(duplicate.run_id)
 
     def _upload(self, known: _Known, batch: LogBatch) -> None:
         for path, folder in batch.files.items():

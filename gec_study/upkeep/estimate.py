@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from random import Random
 from statistics import fmean
 
@@ -10,7 +11,6 @@ from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.store import Store
 from gec_study.study.entry import Entry
 from gec_study.study.evaluation import evaluate_winner
-from gec_study.study.space import Dimension, Float
 from gec_study.study.study import Comparison, Study
 
 MOST_STAND_INS = 24
@@ -24,7 +24,8 @@ def work_ahead(
     entries = [*entries, *stand_ins]
     wanted = [step for entry in entries for step in _steps(entry)]
     if isinstance(study, Study):
-        wanted += _ending(study, entries, store)
+        with suppress(GecStudyError):  # a finalist that would fail at once
+            wanted += _ending(study, entries, store)
     trials = [entry for entry in stand_ins if entry.role == "trial"]
     runs = [run for entry in trials for run in entry.runs.values()]
     several = {step.key for run in runs for step in run.own_and_shared()[0]}
@@ -38,21 +39,13 @@ def work_ahead(
 def _stand_ins(study: Study, count: int) -> Iterator[Entry]:
     random = Random("stand-ins")
     for number in range(min(count, MOST_STAND_INS)):
-        point = {name: _draw(dimension, random) for name, dimension in study.space.items()}
+        point = {name: dimension.draw(random) for name, dimension in study.space.items()}
         try:
             trial = study.trial_entry(f"stand-in {number}", point)
             baseline = study.baseline_entry(point)
         except GecStudyError:
             continue  # such a trial fails at once
         yield from filter(None, [trial, baseline])
-
-
-def _draw(dimension: Dimension, random: Random) -> object:
-    if not isinstance(dimension, Float):
-        return random.choice(dimension.values)
-    if dimension.log:
-        return math.exp(random.uniform(math.log(dimension.low), math.log(dimension.high)))
-    return random.uniform(dimension.low, dimension.high)
 
 
 def _ending(study: Study, entries: list[Entry], store: Store) -> Iterator[Step]:

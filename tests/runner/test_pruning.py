@@ -66,6 +66,16 @@ def test_it_stays_pruned_when_the_study_runs_again(run, done, study, home):
     assert epochs_trained(study, home, RATES[3], 1) == 1
 
 
+def test_a_study_may_name_its_own_pruner(run, done, study, home):
+    def trial(rate, seed):
+        return study.trial(rate / 7, seed)
+
+    pruner = optuna.pruners.ThresholdPruner(upper=0.0)
+    own = study.but(name="own", trial=trial, trials=1, seeds=1, pruner=pruner, prune_after=2)
+    reason = run(own, home).runs["trial 0"].data.tags["gec.pruned"]
+    assert reason.startswith("After epoch 2") and "ThresholdPruner" in reason
+
+
 def test_reports_say_so_and_give_it_no_score(done, study, home):
     results = read_study(study.name, home)
     assert [row["state"] for row in next(trials(results)).rows] == [*["finished"] * 4, "pruned"]
@@ -90,7 +100,9 @@ def test_reports_say_so_and_give_it_no_score(done, study, home):
 def test_the_rule(tmp_path, losses, others, pruned):
     for update, loss in enumerate(losses):
         append_point(tmp_path, update, {"dev/loss": loss, "train/progress": (update + 1) / 3})
-    (tmp_path / "others").write_text(json.dumps(others))
+    (tmp_path / "others").write_text(
+        json.dumps([{"finished": True, "losses": each, "notes": {}} for each in others])
+    )
     try:
         PruneCheck(tmp_path, tmp_path / "others", first_epoch=2)(0, 0.0)
     except Pruned:

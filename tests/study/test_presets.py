@@ -60,6 +60,6 @@ def test_another_revision_runs_beside_the_stored_one(minute, tmp_path):
     second = first.but(revision=2)
     assert beside_other_revisions(second, home).name == "idea"
     home.study_folder("idea").mkdir(parents=True)
-    Definition(home.study_folder("idea")).save(first, first.entries())
+    Definition(home.study_folder("idea")).save(first)
     assert beside_other_revisions(first, home).name == "idea"
     assert beside_other_revisions(second, home).name == "idea-revision-2"

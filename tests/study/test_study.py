@@ -53,6 +53,28 @@ def test_a_mistaken_study_is_refused_before_anything_is_built(study, changes, me
         sample_entries(study.but(**changes))
 
 
+@pytest.mark.parametrize("error", [KeyError("x"), SystemExit(0), GecStudyError("not here")])
+def test_a_study_is_refused_only_if_its_trial_raises_everywhere(study, error):
+    def raising_outside(low, high):
+        def trial(mask_ratio, seed):
+            if not low < mask_ratio < high:
+                raise error
+            return study.trial(mask_ratio, seed)
+
+        return study.but(trial=trial)
+
+    for low, high in [(0, 0.25), (0.15, 0.25)]:
+        (entry,) = sample_entries(raising_outside(low, high))
+        assert low < entry.params["mask_ratio"] < high
+    with pytest.raises(GecStudyError, match=r"not here|Error in test_study|Exit in test_study"):
+        sample_entries(raising_outside(0, 0))
+
+
+def test_a_choice_that_a_setting_refuses_fails_alone(study):
+    (entry,) = sample_entries(study.but(space={"mask_ratio": Choice([1.5, 0.2])}))
+    assert entry.params == {"mask_ratio": 0.2}
+
+
 def test_a_trial_that_ignores_its_seed_is_refused(study, minute):
     careless = study.but(trial=lambda mask_ratio, seed: minute.score(minute.corrector(1)), seeds=2)
     with pytest.raises(GecStudyError, match="Pass `seed` on to Train"):

@@ -1,0 +1,146 @@
+"""Refuses to continue a study whose file no longer describes its stored trials."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+from gec_study.errors import GecStudyError
+from gec_study.home.definition import Definition, differences
+from gec_study.home.entry_log import StoredEntry, stored_entries
+from gec_study.home.home import Home
+from gec_study.home.identity import belongs_to_another
+from gec_study.home.manifests import StoredSteps
+from gec_study.steps.step import flatten
+from gec_study.study.checks import sample_entries
+from gec_study.study.entry import Entry
+from gec_study.study.space import show
+from gec_study.study.study import Comparison, Study, repeat_name
+
+SHOWN_CHANGES = 8
+Changes = dict[str, str]
+
+
+def refuse_changes(study: Study | Comparison, home: Home) -> None:
+    """What has only failed, or was never tried, may change: it has no score to mix."""
+    if not (definition := Definition(home.study_folder(study.name))).exists:
+        return
+    if changes := definition.changes(study) or _summary(_changed_entries(study, home)):
+        shortest = sorted(changes, key=lambda name: (name.count("."), name))[:SHOWN_CHANGES]
+        raise GecStudyError(
+            f"The study {study.name} began with other settings, and its trials would not be "
+            "comparable with new ones:\n"
+            + "".join(f"  {name}: {changes[name]}\n" for name in shortest)
+            + "Undo the change, or pass --name NEW to start another study, which reuses every "
+            "step that has not changed."
+        )
+
+
+def _changed_entries(study: Study | Comparison, home: Home) -> Iterator[tuple[str, Changes]]:
+    stored, steps = stored_entries(study.name, home), StoredSteps(home.store)
+    if isinstance(study, Study):
+        yield from _changed_trials(study, home, stored, steps)
+        return
+    for entry in sample_entries(study):
+        if (old := stored.get(entry.name)) and not old.failed:
+            yield entry.name, _compare(old, entry, steps)
+
+
+def _changed_trials(
+    study: Study, home: Home, stored: dict[str, StoredEntry], steps: StoredSteps
+) -> Iterator[tuple[str, Changes]]:
+    from gec_study.search.optuna_study import Search
+
+    search = Search(study, home)
+    others: dict[str, Callable[[], Any]] = {}
+    if belongs_to_another(search.stored, home.study_folder(study.name)):
+        return  # refused with its own message, when the study starts
+    for trial in search.trials:
+        name, point = f"trial {trial.number}", search.point(trial)
+        make = partial(study.trial_entry, name, point)
+        if trial.state.name != "FAIL":
+            changes = _compare_made(stored.get(name), make, steps, trial.value)
+            yield f"{name}: {show(point)}", changes
+        others[repeat_name(name)] = partial(study.repeated, Entry(name, "trial", point))
+        if study.baseline is not None:
+            shared = study.baseline_without_runs(point)
+            others[shared.name] = partial(study.baseline_entry, point)
+            others[repeat_name(shared.name)] = partial(study.repeated, shared)
+    for name, make in others.items():
+        if (old := stored.get(name)) and not old.failed:
+            yield name, _compare_made(old, make, steps)
+
+
+def _compare_made(
+    old: StoredEntry | None,
+    make: Callable[[], Entry],
+    steps: StoredSteps,
+    value: float | None = None,
+) -> Changes:
+    """Where the keys are not known exactly, the score that Optuna holds is compared too."""
+    if old is None and value is None:
+        return {}
+    try:
+        entry = make()
+    except GecStudyError as error:
+        return {"the trial function": f"now fails with {str(error).splitlines()[0]}"}
+    if old is not None and (changes := _compare(old, entry, steps)):
+        return changes
+    if value is None or (old is not None and old.exact):
+        return {}
+    facts = [steps.manifest(run.dev.key).get("facts") for run in entry.runs.values()]
+    now = fmean(each["value"] for each in facts if each) if all(facts) else None
+    if (now is None and old is not None) or (now is not None and math.isclose(now, value)):
+        return {}
+    return {"the score": f"is {100 * value:.2f} in Optuna, which these steps did not give"}
+
+
+def _compare(old: StoredEntry, entry: Entry, steps: StoredSteps) -> Changes:
+    if old.matches(entry):
+        return {}
+    now = {run.dev.key: run.dev for run in entry.runs.values()}
+    before = [steps.manifest(key).get("settings") for key in old.scores if key not in now]
+    added = [score for key, score in now.items() if key not in old.scores] or now.values()
+    # The two that differ least are of the same seed.
+    found = [
+        _differences(settings, score.settings())
+        for settings in list(filter(None, before)) or filter(None, [old.settings])
+        for score in added
+    ]
+    unknown = {"its steps": "have other keys, by a setting or by a step's version"}
+    return min(found, key=len, default=None) or unknown
+
+
+def _differences(before: dict[str, Any], now: dict[str, Any]) -> Changes:
+    before, now = _by_short_name(before), _by_short_name(now)
+    changes = differences(before, now)
+    for name in changes:
+        kind = name.removesuffix("code") + "kind"
+        if name.rpartition(".")[2] == "code" and kind in now and kind not in changes:
+            why = "has changed" if name in before else "is not stored, and so may have changed"
+            changes[name] = f"the code of {now[kind]} {why}"
+    return changes
+
+
+def _by_short_name(settings: dict[str, Any]) -> dict[str, Any]:
+    flat = flatten(settings)
+    return {
+        name.removeprefix("output.").removeprefix("model."): value
+        for name, value in flat.items()
+        # A data set is its content, whatever its file is called.
+        if not (name.endswith(".name") and name.removesuffix("name") + "hash" in flat)
+    }
+
+
+def _summary(found: Iterator[tuple[str, Changes]]) -> Changes:
+    """Each setting once, with the first entry in which it changed."""
+    places: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for entry, changes in found:
+        for name, change in changes.items():
+            places[name].append((change, entry))
+    return {
+        name: f"{change} ({entry}{f'; and {len(more)} more' * bool(more)})"
+        for name, ((change, entry), *more) in places.items()
+    }

@@ -1,0 +1,30 @@
+"""Reads Optuna's own distributions and samplers. A study without any never imports Optuna."""
+
+import sys
+from typing import Any
+
+from gec_study.study.space import Choice, Float, Int
+
+
+def is_optuna(value: Any, class_path: str) -> bool:
+    """Whether it is an instance of a class of Optuna's, such as "samplers.BaseSampler"."""
+    module_name, _, name = f"optuna.{class_path}".rpartition(".")
+    module = sys.modules.get(module_name)
+    return module is not None and isinstance(value, getattr(module, name))
+
+
+def as_dimension(value: Any) -> Any:
+    """The dimension that equals a distribution. Any other value is returned as it is."""
+    if is_optuna(value, "distributions.CategoricalDistribution"):
+        return Choice(value.choices)
+    for class_name, dimension in (("FloatDistribution", Float), ("IntDistribution", Int)):
+        if is_optuna(value, f"distributions.{class_name}"):
+            if value.single():
+                return Choice([value.low])
+            return dimension(value.low, value.high, value.log, value.step)
+    return value
+
+
+def grid_of(sampler: Any) -> dict[str, list[Any]] | None:
+    """The values that a GridSampler was given. Optuna has no public way to read them."""
+    return sampler._search_space if is_optuna(sampler, "samplers.GridSampler") else None

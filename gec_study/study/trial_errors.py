@@ -1,0 +1,58 @@
+"""Turns whatever a user's trial function raises into the failure of that one trial."""
+
+import contextlib
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+
+from gec_study.errors import GecStudyError
+
+PACKAGE = Path(__file__).parents[1]
+FRAMES = 8
+
+
+class TrialError(GecStudyError):
+    """`failure` is a line that names the error, and then its traceback."""
+
+    def __init__(self, error: BaseException) -> None:
+        frames = traceback.extract_tb(error.__traceback__)
+        # As when a Recipe is given a learning rate below zero.
+        self.invalid_setting = isinstance(error, GecStudyError) and _is_ours(frames[-1].filename)
+        if isinstance(error, GecStudyError):
+            summary = str(error)
+        else:
+            summary = f"{type(error).__name__}{_place(frames)}: {error}"
+        self.failure = with_traceback(summary, error)
+        super().__init__(summary if isinstance(error, GecStudyError) else self.failure)
+
+
+@contextlib.contextmanager
+def calling_users_code(*passed_on: type[BaseException]) -> Iterator[None]:
+    """Also catches SystemExit. Only Ctrl-C and `passed_on` keep their type."""
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(error, (KeyboardInterrupt, *passed_on)):
+            raise
+        raise TrialError(error) from None
+
+
+def with_traceback(summary: str, error: BaseException) -> str:
+    return f"{summary}\n\n{''.join(traceback.format_exception(error, limit=-FRAMES))}"
+
+
+def failure_text(error: GecStudyError) -> str:
+    return error.failure if isinstance(error, TrialError) else str(error)
+
+
+def _place(frames: traceback.StackSummary) -> str:
+    """The last line that ran in the first of the user's files."""
+    files = (f.filename for f in frames if not _is_ours(f.filename))
+    if (file := next((each for each in files if each != contextlib.__file__), None)) is None:
+        return ""
+    line = next(frame.lineno for frame in reversed(frames) if frame.filename == file)
+    return f" in {Path(file).name}, line {line}"
+
+
+def _is_ours(file: str) -> bool:
+    return Path(file).is_relative_to(PACKAGE)
