@@ -20,16 +20,23 @@ if TYPE_CHECKING:
     from gec_study.errors import GecStudyError as GecStudyError
     from gec_study.models.architectures import CNN as CNN
     from gec_study.models.architectures import LSTM as LSTM
+    from gec_study.models.architectures import Architecture as Architecture
     from gec_study.models.architectures import Transformer as Transformer
+    from gec_study.models.interface import Seq2Seq as Seq2Seq
     from gec_study.models.pretrained.architecture import Pretrained as Pretrained
+    from gec_study.models.sentences import Sentences as Sentences
     from gec_study.reports.frame import results_frame as results_frame
     from gec_study.scoring.metrics import score as score
+    from gec_study.scoring.user_metric import Metric as Metric
     from gec_study.steps.back_translate import BackTranslate as BackTranslate
     from gec_study.steps.back_translate import NoiseFor as NoiseFor
     from gec_study.steps.back_translate import SeedCorpus as SeedCorpus
     from gec_study.steps.decode import Decode as Decode
     from gec_study.steps.evaluate import Score as Score
     from gec_study.steps.prepare import Vocabulary as Vocabulary
+    from gec_study.steps.pseudo_data import PseudoData as PseudoData
+    from gec_study.steps.step import Work as Work
+    from gec_study.steps.store import Store as Store
     from gec_study.steps.systems.combination import Vote as Vote
     from gec_study.steps.systems.command import Command as Command
     from gec_study.steps.systems.function import Function as Function
@@ -44,23 +51,30 @@ if TYPE_CHECKING:
     from gec_study.study.study import Comparison as Comparison
     from gec_study.study.study import Study as Study
     from gec_study.tracking.correct import correct as correct
+    from gec_study.training.batching import Batch as Batch
     from gec_study.training.objectives import CrossEntropy as CrossEntropy
     from gec_study.training.objectives import JointARNAR as JointARNAR
+    from gec_study.training.objectives import Objective as Objective
     from gec_study.training.recipe import Recipe as Recipe
 
 _EXPORTS = {
     "cli.study_file": ["main"],
     "corpora.dataset": ["Dataset"],
-    "tracking.correct": ["correct"],
     "errors": ["GecStudyError"],
-    "models.architectures": ["CNN", "LSTM", "Transformer"],
+    "models.architectures": ["Architecture", "CNN", "LSTM", "Transformer"],
+    "models.interface": ["Seq2Seq"],
     "models.pretrained.architecture": ["Pretrained"],
+    "models.sentences": ["Sentences"],
     "reports.frame": ["results_frame"],
     "scoring.metrics": ["score"],
+    "scoring.user_metric": ["Metric"],
     "steps.back_translate": ["BackTranslate", "NoiseFor", "SeedCorpus"],
     "steps.decode": ["Decode"],
     "steps.evaluate": ["Score"],
     "steps.prepare": ["Vocabulary"],
+    "steps.pseudo_data": ["PseudoData"],
+    "steps.step": ["Work"],
+    "steps.store": ["Store"],
     "steps.systems.combination": ["Vote"],
     "steps.systems.command": ["Command"],
     "steps.systems.function": ["Function"],
@@ -71,7 +85,9 @@ _EXPORTS = {
     "study.presets": ["presets"],
     "study.space": ["Choice", "Float", "Int"],
     "study.study": ["Comparison", "Study"],
-    "training.objectives": ["CrossEntropy", "JointARNAR"],
+    "tracking.correct": ["correct"],
+    "training.batching": ["Batch"],
+    "training.objectives": ["Objective", "CrossEntropy", "JointARNAR"],
     "training.recipe": ["Recipe"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

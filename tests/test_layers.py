@@ -11,7 +11,18 @@ import gec_study
 
 PACKAGE = Path(gec_study.__file__).parent
 LAYERS = [
-    *("cli", "reports", "upkeep", "runner", "search", "tracking", "cluster", "home", "study"),
+    *(
+        "testing",
+        "cli",
+        "reports",
+        "upkeep",
+        "runner",
+        "search",
+        "tracking",
+        "cluster",
+        "home",
+        "study",
+    ),
     *("correcting", "steps", "combining", "decoding"),
     *("training", "models", "scoring", "user_code", "corpora"),
 ]

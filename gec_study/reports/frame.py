@@ -27,7 +27,10 @@ def results_frame(study: str, home: PathLike | None = None) -> pd.DataFrame:
 
 
 def tidy(study: StudyResults) -> pd.DataFrame:
-    measured = [*WHERE, *HOW, "type", *COUNTS, *SCORES]
+    results = (r for system in study.systems for each in system.results.values() for r in each)
+    # A metric without edits has a column under its own name.
+    scores = dict.fromkeys([*SCORES, *(r.basis.metric for r in results if r.total is None)])
+    measured = [*WHERE, *HOW, "type", *COUNTS, *scores]
     names = dict.fromkeys(name for system in study.systems for name in system.point)
     settings = {name: f"setting.{name}" if name in WHO + measured else name for name in names}
     rows = []
@@ -37,7 +40,7 @@ def tidy(study: StudyResults) -> pd.DataFrame:
         found = [(split, result) for split, each in system.results.items() for result in each]
         rows += [who | row for split, result in found for row in _rows(split, result)] or [who]
     frame = pd.DataFrame(rows, columns=[*WHO, *settings.values(), *measured])
-    kinds = dict.fromkeys(["seed", *COUNTS], "Int64") | dict.fromkeys(SCORES, "float64")
+    kinds = dict.fromkeys(["seed", *COUNTS], "Int64") | dict.fromkeys(scores, "float64")
     return frame.astype(kinds | dict.fromkeys(WHERE[2:], "boolean"))
 
 
@@ -54,7 +57,7 @@ def _rows(split: str, result: Result) -> Iterator[dict[str, Any]]:
         **{name: getattr(basis, name) for name in HOW},
     }
     if result.total is None:
-        yield about | {"type": "overall", "gleu": result.value}
+        yield about | {"type": "overall", basis.metric: result.value}
         return
     for name, counts in [("overall", result.total), *result.by_type.items()]:
         row = about | {"type": name, "tp": counts.tp, "fp": counts.fp, "fn": counts.fn}

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import astuple, dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, get_args
 
 from gec_study.corpora.corpus import Edit, Sentence
@@ -79,6 +79,7 @@ class ScoredSentence:
     """`edits` are judged against `annotator`; `proposed` are the hypothesis's own, as typed.
 
     GLEU has neither, and fills `ngrams` with its ten statistics, averaged over its rounds.
+    A user's metric keeps its counts there.
     """
 
     source: str
@@ -110,6 +111,8 @@ class Scores:
     sentences: tuple[ScoredSentence, ...]
     groups: tuple[str, ...] = ()
     recall_only: bool = False
+    # The bootstrap of a user's metric, whose formula is not at hand when a report is made.
+    resampled: dict[str, list[float]] = field(default_factory=dict, hash=False)
 
     def __repr__(self) -> str:
         return f"Scores({self.value:.4f} on {self.gold}, {self.signature})"
@@ -192,7 +195,7 @@ class Scores:
         return total.summary(self.beta)
 
     def to_json(self) -> str:
-        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        content = {each.name: getattr(self, each.name) for each in fields(self)}
         content["sentences"] = [astuple(sentence) for sentence in self.sentences]
         return json.dumps({"format": FORMAT, **content}, ensure_ascii=False, separators=(",", ":"))
 

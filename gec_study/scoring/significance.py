@@ -19,6 +19,7 @@ from gec_study.scoring.statistics.groups import scores_by_group
 from gec_study.scoring.statistics.intervals import CONFIDENCE as CONFIDENCE
 from gec_study.scoring.statistics.intervals import Comparison as Comparison
 from gec_study.scoring.statistics.intervals import estimate
+from gec_study.scoring.user_metric import stored_values
 
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
 
@@ -120,6 +121,8 @@ def _recall(totals: np.ndarray) -> np.ndarray:
 def _resample(runs: Sequence[Scores], resamples: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Statistics by (sentence, run), and scores by (resample, run) with the observed in row 0."""
     statistics = np.stack([sentence_statistics(run) for run in runs], axis=1)
+    if runs[0].resampled:
+        return statistics, np.array([stored_values(run, resamples, seed) for run in runs]).T
     values = value_of(resampled_totals(statistics, resamples, seed), runs[0].beta)
     # GLEU of averaged statistics is a hair away from the average GLEU that a run reports.
     return statistics, np.array([run.value for run in runs]) + (values - values[0])

@@ -7,6 +7,7 @@ from pathlib import Path
 from gec_study.corpora.lines import read_lines, stream_lines, write_text
 from gec_study.scoring.metrics import require, score, scorer_identity
 from gec_study.scoring.scores import Scores
+from gec_study.scoring.user_metric import Metric, UserScorer, metric_name
 from gec_study.steps.decode import HYPOTHESES, Decode
 from gec_study.steps.step import Facts, Step, Work
 
@@ -21,19 +22,20 @@ class Score(Step):
     """Scores a `Decode` against its data, by default with that set's official metric."""
 
     output: Decode
-    metric: str = "official"
+    metric: str | Metric = "official"
 
     def __post_init__(self) -> None:
         self._expect("output", isinstance(self.output, Decode), "a Decode step")
+        self._expect("metric", isinstance(self.metric, str | Metric), "a name, or a Metric(...)")
         if self.metric == "official":
             object.__setattr__(self, "metric", self.output.data.metric)
 
     @property
     def label(self) -> str:
-        return f"score {self.output.data.name} by {self.metric}"
+        return f"score {self.output.data.name} by {metric_name(self.metric)}"
 
     def outside_facts(self) -> Facts:
-        return {"scorer": scorer_identity(self.metric)}
+        return {"scorer": scorer_identity(self.metric)} if isinstance(self.metric, str) else {}
 
     def check(self) -> None:
         require(self.metric, self.output.data)
@@ -49,7 +51,10 @@ class Score(Step):
 
     def read(self, folder: Path) -> Scores:
         """With the data's groups as they are now, since labels are no part of the key."""
-        return replace(read_scores(folder), groups=self.groups)
+        scores = replace(read_scores(folder), groups=self.groups)
+        if isinstance(self.metric, Metric):
+            return UserScorer(self.metric).with_resamples(scores)
+        return scores
 
     @cached_property
     def groups(self) -> tuple[str, ...]:

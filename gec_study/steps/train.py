@@ -59,9 +59,7 @@ class Train(Step):
         data = self.corpora[0] if len(self.corpora) == 1 else self.corpora
         object.__setattr__(self, "data", data)
         usable = all(isinstance(part, Dataset | GeneratedPairs) for part in self.corpora)
-        self._expect(
-            "data", usable and bool(self.corpora), "a Dataset, or pseudo data"
-        )
+        self._expect("data", usable and bool(self.corpora), "a Dataset, or pseudo data")
         shapes = ", ".join(f"{kind.__name__}(...)" for kind in Architecture.__subclasses__())
         self._expect("model", isinstance(self.model, Architecture), f"an architecture: {shapes}")
         if is_users(type(self.model)):

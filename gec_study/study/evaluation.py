@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gec_study.corpora.dataset import Dataset
+from gec_study.scoring.user_metric import Metric
 from gec_study.steps.analyse import Confidence, PseudoEdits
 from gec_study.steps.back_translate import BackTranslate
 from gec_study.steps.evaluate import Score, Submission
@@ -36,6 +37,8 @@ def evaluate_winner(dev: Score, tests: Sequence[Dataset], pseudo_sample: int | N
 
 
 def _on_each_set(dev: Score, tests: Sequence[Dataset]) -> dict[str, Step]:
+    if isinstance(dev.metric, Metric):
+        return _with_users_metric(dev, tests)
     steps = _with_types(DEV, dev, dev)
     for test in tests:
         name, output = to_key(test.name), dev.output.but(data=test)
@@ -44,6 +47,17 @@ def _on_each_set(dev: Score, tests: Sequence[Dataset]) -> dict[str, Step]:
         else:
             metric = _annotator(dev, test) if test.metric == "errant" else test.metric
             steps |= _with_types(name, Score(output, metric), dev)
+    return steps
+
+
+def _with_users_metric(dev: Score, tests: Sequence[Dataset]) -> dict[str, Step]:
+    """It is the score of every set. Each set's official scores are kept beside it."""
+    steps = {}
+    for name, step in _on_each_set(dev.but(metric="official"), tests).items():
+        if isinstance(step, Score) and "/" not in name:
+            steps[name] = step.but(metric=dev.metric)
+            name = f"{name}/{step.metric}"
+        steps[name] = step
     return steps
 
 
@@ -57,4 +71,5 @@ def _with_types(name: str, score: Score, dev: Score) -> dict[str, Step]:
 
 def _annotator(dev: Score, data: Dataset) -> str:
     english = (data.language, data.unit) == ("en", "word")
-    return "errant" if english and dev.metric != "plain" else "plain"
+    metric = dev.output.data.metric if isinstance(dev.metric, Metric) else dev.metric
+    return "errant" if english and metric != "plain" else "plain"

@@ -7,6 +7,7 @@ from typing import Protocol
 from gec_study.combining.learning import Trust
 from gec_study.scoring.caveats import caveats_in, of_set_name, with_caveats, without_caveats
 from gec_study.scoring.scores import Counts, Scores
+from gec_study.scoring.user_metric import USER
 from gec_study.study.space import Point
 
 IMPORTED = "imported"
@@ -50,6 +51,8 @@ class Basis:
 
     @property
     def measure(self) -> str:
+        if f"|scorer:{USER}" in self.signature:
+            return self.metric
         return "GLEU" if self.metric == "gleu" else "F0.5"
 
     def says(self, part: str) -> bool:

@@ -17,7 +17,7 @@ def save_view(study: StudyResults, home: Home) -> None:
     The state is the one that the UI's "Save as new view" writes; MLflow has no API for it.
     """
     keys = {
-        split: f"{split}/{'gleu' if found[0].total is None else 'f05'}"
+        split: f"{split}/{found[0].basis.metric if found[0].total is None else 'f05'}"
         for system in study.systems
         for split, found in system.results.items()
     }
