@@ -11,6 +11,7 @@ from gec_study.models.pretrained.decoder_only.prompts import Prompt
 from gec_study.models.pretrained.decoder_only.tokenizer import DecoderOnlyPieces
 from gec_study.models.pretrained.loading import load_model
 from gec_study.models.pretrained.lora.settings import LoRA
+from gec_study.models.pretrained.prompting.examples import Examples
 
 
 def check_files(name: str, revision: str | None, unit: Unit) -> None:
@@ -34,6 +35,8 @@ def checked_prompt(model: Pretrained, unit: Unit) -> Prompt | None:
         return None
     if model.prompt.count(PLACEHOLDER) > 1:
         raise GecStudyError(f"The prompt {model.prompt!r} has {PLACEHOLDER} twice. Give it once.")
+    if isinstance(model.examples, Examples) and model.examples.data.missing():
+        model = model.but(examples=())  # a plan tells of missing data by itself
     return Prompt(model, _pieces(model.name, model.revision, unit))
 
 

@@ -22,6 +22,10 @@ TEMPLATE_FILES = ["chat_template.jinja", "tokenizer.model"]
 WEIGHT_FILES = ["model*.safetensors"]
 
 
+class Unreachable(GecStudyError):
+    """Hugging Face gave no answer about a model, which may well exist."""
+
+
 def require_extra(package: str = "transformers") -> None:
     if importlib.util.find_spec(package) is None:
         who = "LoRA needs" if package == "peft" else "Pretrained models need"
@@ -146,8 +150,10 @@ def _with_files(name: str, revision: str | None, weights: list[str]) -> Path:
 
 
 def _not_found(name: str, revision: str | None, error: Exception) -> GecStudyError:
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
     at = f" at revision {revision}" if revision else ""
-    return GecStudyError(
+    return (Unreachable if isinstance(error, LocalEntryNotFoundError) else GecStudyError)(
         f"{name} is no folder, and Hugging Face gives no such model{at} ({type(error).__name__}). "
         "Check the name and the network, and log in if the model is private."
     )

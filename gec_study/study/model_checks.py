@@ -1,0 +1,18 @@
+"""What `--plan` checks of pretrained models."""
+
+from gec_study.models.pretrained.hub import Unreachable
+from gec_study.steps.pretrained import PretrainedFiles, PromptCheckpoint
+from gec_study.steps.step import Step
+from gec_study.steps.train import Train
+
+
+def check_models(steps: list[Step]) -> list[str]:
+    """Raises what a run would. A model that is out of reach gives a message, as missing data do."""
+    messages = []
+    for step in steps:
+        if isinstance(step, PretrainedFiles | PromptCheckpoint | Train):
+            try:
+                step.check()
+            except Unreachable as error:
+                messages.append(str(error))
+    return list(dict.fromkeys(messages))
