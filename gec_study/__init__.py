@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from gec_study.models.architectures import Transformer as Transformer
     from gec_study.models.interface import Seq2Seq as Seq2Seq
     from gec_study.models.pretrained.architecture import Pretrained as Pretrained
+    from gec_study.models.pretrained.prompting.examples import Examples as Examples
+    from gec_study.models.pretrained.lora.settings import LoRA as LoRA
     from gec_study.models.sentences import Sentences as Sentences
     from gec_study.reports.frame import results_frame as results_frame
     from gec_study.scoring.metrics import score as score
@@ -64,6 +66,8 @@ _EXPORTS = {
     "models.architectures": ["Architecture", "CNN", "LSTM", "Transformer"],
     "models.interface": ["Seq2Seq"],
     "models.pretrained.architecture": ["Pretrained"],
+    "models.pretrained.prompting.examples": ["Examples"],
+    "models.pretrained.lora.settings": ["LoRA"],
     "models.sentences": ["Sentences"],
     "reports.frame": ["results_frame"],
     "scoring.metrics": ["score"],
