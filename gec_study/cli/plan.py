@@ -16,6 +16,7 @@ from gec_study.steps.train import Train
 from gec_study.study import checks
 from gec_study.study.budgets import Stage, budget_warnings
 from gec_study.study.entry import Entry
+from gec_study.study.model_checks import check_models
 from gec_study.study.space import Point, show
 from gec_study.study.stages import stages_of
 from gec_study.study.study import Comparison, Study
@@ -26,6 +27,8 @@ def show_plan(
     study: Study | Comparison, home: Home, device: str = "auto", retry_failed: bool = False
 ) -> None:
     samples = checks.sample_entries(study)
+    steps = checks.steps_with_tests(study, samples)
+    out_of_reach = check_models(steps)
     refuse_changes(study, home)
     entries, unchosen = samples, 0
     if isinstance(study, Study):
@@ -49,7 +52,7 @@ def show_plan(
     )
     _show_budgets(shown, home)
     remarks += estimate(work_ahead(study, entries, unchosen, home.store), home.store, device)
-    for line in [*remarks, *checks.missing_data(checks.steps_with_tests(study, samples))]:
+    for line in [*remarks, *checks.missing_data(steps), *out_of_reach]:
         print(line)
 
 
