@@ -7,7 +7,7 @@ import pytest
 
 from gec_study.cli.main import app
 from gec_study.corpora.dataset import Dataset
-from gec_study.corpora.lines import write_lines
+from gec_study.corpora.lines import read_lines, write_lines
 from gec_study.errors import GecStudyError
 from gec_study.scoring.metrics import score
 
@@ -72,6 +72,51 @@ def test_the_table_says_what_it_does_not_count(compare):
     printed = compare(f"60 150 {QUICK} --by main")
     assert "training noise is not counted" in printed and "synthetic" in printed
     assert "150 against 60" in printed
+
+
+def test_it_says_which_types_and_sentences_changed(compare):
+    found = compare(f"60 150 {QUICK} --examples 2 --json")
+    sentences = GOLD.load().sentences
+    gained = [n + 1 for n in range(60, 150) if sentences[n].source not in sentences[n].references]
+    only = found["only_right"]
+    assert (only["b"]["lines"], only["a"]["lines"]) == (gained, [])
+    first = sentences[gained[0] - 1]
+    assert len(only["b"]["examples"]) == 2
+    assert only["b"]["examples"][0] == {
+        "line": gained[0],
+        "source": first.source,
+        "right": first.references[0],
+        "wrong": first.source,
+    }
+    a, b = (score(read_lines(name), GOLD, "plain").by_type() for name in ("60", "150"))
+    for name, change in found["by_type"].items():
+        assert change["more_right"] == b[name].tp - a[name].tp
+        assert change["difference"] == pytest.approx(b[name].f() - a[name].f())
+    p_values = [change["p_value"] for change in found["by_type"].values()]
+    assert p_values == sorted(p_values) and p_values[0] < 0.01
+    printed = compare(f"60 150 {QUICK}")
+    assert "types that differ most" in printed and f"line {gained[0]}\n" in printed
+    assert f"150 got right and 60 got wrong: {len(gained)}" in printed
+
+
+def test_under_maxmatch_types_are_compared_by_recall(compare):
+    line = "60 150 --gold practice-test --metric m2 --resamples 200"
+    a, b = (score(read_lines(name), GOLD, "m2").gold_types() for name in ("60", "150"))
+    found = compare(f"{line} --json")["by_type"]
+    expected = {name: b[name].recall - a[name].recall for name in a.keys() & b.keys()}
+    assert {name: found[name]["difference"] for name in expected} == pytest.approx(expected)
+    assert "recall in the error types" in compare(line)
+
+
+def test_by_group(compare):
+    write_lines("levels", ["early"] * 60 + ["late"] * (len(GOLD.load().sentences) - 60))
+    line = "60 150 --source 0 --ref 200 --metric plain --resamples 200 --by group"
+    found = compare(f"{line} --groups levels --json")["by_group"]
+    assert found["early"]["scores"] == [1, 1] and found["early"]["p_value"] == 1
+    assert found["late"]["scores"][0] == 0 and found["late"]["p_value"] < 0.001
+    assert "F0.5 by group" in compare(f"{line} --groups levels")
+    with pytest.raises(GecStudyError, match="has no groups"):
+        compare(line)
 
 
 @pytest.mark.parametrize(
