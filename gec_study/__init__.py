@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from gec_study.models.sentences import Sentences as Sentences
     from gec_study.reports.frame import results_frame as results_frame
     from gec_study.scoring.metrics import score as score
+    from gec_study.scoring.statistics.groups import scores_by_group as scores_by_group
     from gec_study.scoring.user_metric import Metric as Metric
     from gec_study.steps.back_translate import BackTranslate as BackTranslate
     from gec_study.steps.back_translate import NoiseFor as NoiseFor
@@ -71,6 +72,7 @@ _EXPORTS = {
     "models.sentences": ["Sentences"],
     "reports.frame": ["results_frame"],
     "scoring.metrics": ["score"],
+    "scoring.statistics.groups": ["scores_by_group"],
     "scoring.user_metric": ["Metric"],
     "steps.back_translate": ["BackTranslate", "NoiseFor", "SeedCorpus"],
     "steps.decode": ["Decode"],
