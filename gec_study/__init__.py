@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from gec_study.models.architectures import Transformer as Transformer
     from gec_study.models.interface import Seq2Seq as Seq2Seq
     from gec_study.models.pretrained.architecture import Pretrained as Pretrained
-    from gec_study.models.pretrained.prompting.examples import Examples as Examples
     from gec_study.models.pretrained.lora.settings import LoRA as LoRA
+    from gec_study.models.pretrained.prompting.examples import Examples as Examples
     from gec_study.models.sentences import Sentences as Sentences
     from gec_study.reports.frame import results_frame as results_frame
     from gec_study.scoring.metrics import score as score

@@ -15,7 +15,7 @@ from gec_study.decoding.likelihood import sentence_log_probs
 from gec_study.decoding.noise import Noise
 from gec_study.models import checkpoint
 from gec_study.models.devices import autocast, cast_for_search, working_precision
-from gec_study.models.interface import Searchable
+from gec_study.models.interface import ITERATIONS, Searchable, Seq2Seq
 from gec_study.models.pieces import Cut, Pieces
 from gec_study.models.sentences import Sentences
 from gec_study.training.batching import cut_by_tokens
@@ -52,6 +52,7 @@ class Rewriter:
         seed: int = 0,
         cut: Cut | None = None,
         length_penalty: float = 1.0,
+        iterations: int = ITERATIONS,
     ) -> list[str]:
         """One output for each line, in the same order.
 
@@ -61,6 +62,8 @@ class Rewriter:
         draws = Noise(noise, seed, self.device) if noise else None
 
         def search(sources: list[list[int]]) -> list[list[int]]:
+            if isinstance(self.model, Seq2Seq) and not self.model.autoregressive:
+                return self.model.search(Sentences.of(sources, self.device), beams, iterations)
             few = len(sources) <= MOST_SENTENCES_BY_DRAFT
             if few and beams == 1 and not noise and self.model.reads_drafts:
                 return [draft_search(self.model, source, self.device) for source in sources]

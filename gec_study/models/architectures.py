@@ -23,6 +23,8 @@ class Architecture(Settings, ABC):
     """The settings of a network. A checkpoint keeps them, and for a user's class its source."""
 
     can_fill_masks: ClassVar[bool] = False
+    # As its network's. If False, only an objective that says so can train it.
+    autoregressive: ClassVar[bool] = True
     _not_in_key: ClassVar[tuple[str, ...]] = ("title",)
 
     def __new__(cls, *values: Any, **named: Any) -> Self:
@@ -67,6 +69,21 @@ class Transformer(Architecture):
         from gec_study.models.transformer.scratch import TransformerNetwork
 
         return TransformerNetwork(self, vocabulary_size, dropout)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CMLM(Transformer):
+    """Ghazvininejad et al. (2019): a Transformer that predicts a length and fills in masks.
+
+    Train it with `MaskedLM`. `Decode` takes its length candidates as `beam`, and its `iterations`.
+    """
+
+    autoregressive = False
+
+    def build(self, vocabulary_size: int, dropout: float) -> "Seq2Seq":
+        from gec_study.models.transformer.cmlm import MaskedNetwork
+
+        return MaskedNetwork(self, vocabulary_size, dropout)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,8 @@ from gec_study.models.sentences import Layout, Sentences
 
 Lengths = TypeVar("Lengths", int, np.ndarray)
 
+ITERATIONS = 10
+
 
 class Decoding(Protocol):
     """Stepwise decoding of several sentences, each with the same number of beams."""
@@ -85,7 +87,9 @@ class Seq2Seq(nn.Module, ABC):
         """Start decoding for at most `steps` steps. Override it to keep a cache between them."""
         return UncachedDecoding(self, source, beams)
 
-    def search(self, source: Sentences, beams: int) -> list[list[int]]:
+    def search(
+        self, source: Sentences, beams: int, iterations: int = ITERATIONS
+    ) -> list[list[int]]:
         """Each sentence's output without its end mark, if the network is not autoregressive."""
         raise NotImplementedError
 

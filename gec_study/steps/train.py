@@ -78,8 +78,9 @@ class Train(Step):
             not self.lora or isinstance(self.model, Pretrained),
             "a Pretrained model for LoRA",
         )
-        if self.objective.fills_masks and not self.model.can_fill_masks:
-            self._expect("model", False, f"a Transformer: {self.objective} needs its decoder")
+        if wanted := self.objective.needs(self.model):
+            self._expect("model", False, f"{wanted}: {self.objective} needs its decoder")
+        self._expect("model", self.model.autoregressive or not self.reverse, "one with beam search")
         for dataset in (*self.datasets(), *self.vocabulary.datasets()):
             if dataset.role == "test":
                 raise GecStudyError(

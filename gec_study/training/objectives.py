@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
+from gec_study.models.architectures import CMLM, Architecture, Transformer
 from gec_study.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,6 +28,12 @@ class Objective(Settings, ABC):
     @abstractmethod
     def weights(self, progress: float) -> dict[str, float]:
         """Each term's weight, when `progress` of the planned updates are done."""
+
+    def needs(self, model: Architecture) -> str:
+        """What it needs in place of `model`. Empty if it can train that."""
+        if not model.autoregressive:
+            return "an autoregressive model"
+        return "a Transformer" if self.fills_masks and not model.can_fill_masks else ""
 
     def curves(self, progress: float) -> dict[str, float]:
         """Anything else worth plotting."""
@@ -87,6 +94,9 @@ class MaskedLM(Objective):
     def __post_init__(self) -> None:
         self._expect_within("length_weight", "(0, inf)")
 
+    def needs(self, model: Architecture) -> str:
+        return "" if isinstance(model, CMLM) else "a CMLM"
+
     def terms(self, network: "Seq2Seq", batch: "Batch", smoothing: float) -> "dict[str, Tensor]":
         from gec_study.training.masked_losses import cmlm_losses, mask_generator, uniform_masks
 
@@ -117,6 +127,10 @@ class JANUS(Objective):
     def __post_init__(self) -> None:
         self._expect_within("mask_ratio", "(0, 1]")
         self._expect_within("kl_weight", "[0, inf)")
+
+    def needs(self, model: Architecture) -> str:
+        usable = isinstance(model, Transformer) and model.autoregressive
+        return "" if usable else "a Transformer that is trained from nothing"
 
     def terms(self, network: "Seq2Seq", batch: "Batch", smoothing: float) -> "dict[str, Tensor]":
         from gec_study.training.masked_losses import janus_losses, mask_generator, span_masks

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from gec_study.models.architectures import Transformer
+from gec_study.models.interface import ITERATIONS
 from gec_study.models.sentences import Layout, Sentences, upload
 from gec_study.models.subwords import END, MASK, PAD, START
 from gec_study.models.transformer.network import Memory
@@ -15,6 +16,8 @@ MOST_DIFFERENCE = 32
 
 
 class MaskedNetwork(TransformerNetwork):
+    autoregressive = reads_drafts = False
+
     def __init__(self, shape: Transformer, vocabulary_size: int, dropout: float) -> None:
         super().__init__(shape, vocabulary_size, dropout)
         self.length = nn.Linear(2 * shape.width, 2 * MOST_DIFFERENCE + 1)
@@ -29,7 +32,9 @@ class MaskedNetwork(TransformerNetwork):
         differences = (target.lengths - source.lengths).clip(-MOST_DIFFERENCE, MOST_DIFFERENCE)
         return upload(differences + MOST_DIFFERENCE, source.device)
 
-    def search(self, source: Sentences, beams: int, iterations: int) -> list[list[int]]:
+    def search(
+        self, source: Sentences, beams: int, iterations: int = ITERATIONS
+    ) -> list[list[int]]:
         """Fills the `beams` likeliest lengths, and keeps the best by log-probability a piece."""
         memory = self.encode(source)
         logits = self.length_logits(memory)
