@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gec_study.cli.study_file import main as main
     from gec_study.corpora.dataset import Dataset as Dataset
     from gec_study.errors import GecStudyError as GecStudyError
+    from gec_study.models.architectures import CMLM as CMLM
     from gec_study.models.architectures import CNN as CNN
     from gec_study.models.architectures import LSTM as LSTM
     from gec_study.models.architectures import Architecture as Architecture
@@ -55,8 +56,10 @@ if TYPE_CHECKING:
     from gec_study.study.study import Study as Study
     from gec_study.tracking.correct import correct as correct
     from gec_study.training.batching import Batch as Batch
+    from gec_study.training.objectives import JANUS as JANUS
     from gec_study.training.objectives import CrossEntropy as CrossEntropy
     from gec_study.training.objectives import JointARNAR as JointARNAR
+    from gec_study.training.objectives import MaskedLM as MaskedLM
     from gec_study.training.objectives import Objective as Objective
     from gec_study.training.recipe import Recipe as Recipe
 
@@ -64,7 +67,7 @@ _EXPORTS = {
     "cli.study_file": ["main"],
     "corpora.dataset": ["Dataset"],
     "errors": ["GecStudyError"],
-    "models.architectures": ["Architecture", "CNN", "LSTM", "Transformer"],
+    "models.architectures": ["Architecture", "CMLM", "CNN", "LSTM", "Transformer"],
     "models.interface": ["Seq2Seq"],
     "models.pretrained.architecture": ["Pretrained"],
     "models.pretrained.prompting.examples": ["Examples"],
@@ -93,7 +96,7 @@ _EXPORTS = {
     "study.study": ["Comparison", "Study"],
     "tracking.correct": ["correct"],
     "training.batching": ["Batch"],
-    "training.objectives": ["Objective", "CrossEntropy", "JointARNAR"],
+    "training.objectives": ["Objective", "CrossEntropy", "JANUS", "JointARNAR", "MaskedLM"],
     "training.recipe": ["Recipe"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

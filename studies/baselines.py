@@ -1,0 +1,47 @@
+"""Cao et al.'s Table 1: plain training, CMLM, JANUS and the joint objective, with equal updates."""
+
+from functools import partial
+
+from gec_study import (
+    CMLM,
+    JANUS,
+    Architecture,
+    Comparison,
+    CrossEntropy,
+    JointARNAR,
+    MaskedLM,
+    Objective,
+    Score,
+    Transformer,
+    main,
+    presets,
+)
+
+
+def define(preset: str) -> Comparison:
+    setup = presets.cao(preset, revision=2)
+
+    def trained(model: Architecture, objective: Objective, seed: int) -> Score:
+        return setup.score(setup.corrector(seed).but(model=model, objective=objective))
+
+    joint = JointARNAR(mask_ratio=0.20, kl_weight=0.5)  # the paper's best
+    conditions = {
+        "baseline, plain": partial(trained, setup.model, CrossEntropy()),
+        "cmlm": partial(trained, CMLM(**vars(setup.model)), MaskedLM()),
+        "janus": partial(trained, setup.model, JANUS()),
+        "joint": partial(trained, setup.model, joint),
+    }
+    if preset == "paper":
+        conditions["joint, base size"] = partial(trained, Transformer(), joint)
+    return Comparison(
+        "baselines",
+        conditions,
+        seeds=3 if preset in ("gpu", "paper") else 1,
+        ensembles=False,
+        tests=setup.tests,
+        gpus_per_trial=0.25 if preset == "gpu" else 1,
+    )
+
+
+if __name__ == "__main__":
+    main(define)
