@@ -7,10 +7,12 @@ from typing import Any
 from gec_study.corpora.lines import write_text
 from gec_study.study.study import Comparison, Study
 
+DEFINITION = "study.json"
+
 
 class Definition:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._path = folder, folder / "study.json"
+        self.folder, self._path = folder, folder / DEFINITION
         self._saved: dict[str, Any] = {"design": {}, "entries": {}, "tested_winners": []}
         self.exists = self._path.exists()
         if self.exists:

@@ -87,14 +87,20 @@ class Home:
         return self.root / "home.json"
 
     def open(self) -> None:
-        """Create the home, or mend MLflow's absolute paths if it was moved or copied."""
+        """Create the home, or correct MLflow's absolute paths if it was moved or copied."""
         with locked(self.lock):
             marker = {"format": FORMAT, "artifacts": self.artifacts.as_uri()}
             before = json.loads(self._marker.read_bytes()) if self.exists else None
             if before == marker:
                 return
             if before and (self.root / "mlflow.db").exists():
-                self._move_artifact_paths(before["artifacts"], marker["artifacts"])
+                try:
+                    self._move_artifact_paths(before["artifacts"], marker["artifacts"])
+                except sqlite3.DatabaseError as error:
+                    raise GecStudyError(
+                        f"{self.root / 'mlflow.db'} cannot be opened: {error}.\nIf it is damaged, "
+                        "move it away and run each study again, which trains nothing."
+                    ) from None
             write_text(self._marker, json.dumps(marker))
 
     def _move_artifact_paths(self, old: object, new: object) -> None:

@@ -11,6 +11,7 @@ from gec_study.scoring.user_metric import USER
 from gec_study.study.space import Point
 
 IMPORTED = "imported"
+EMPTY, UNCHANGED, VARIED = "empty", "unchanged", "varied"
 # The one set whose scores come from a server, and what their signature says in place of versions.
 BEA_TEST, SERVER = "bea-test", "scorer:server"
 
@@ -70,11 +71,21 @@ class Result:
     value: float
     total: Counts | None
     by_type: dict[str, Counts]
+    # As `output_kind` gives it. Empty for a run of the first release: ask the archive.
+    outputs: str = field(default="", compare=False)
 
     @property
     def has_sentences(self) -> bool:
         """A scoring server returns only totals."""
         return not self.basis.says(SERVER)
+
+
+def output_kind(scores: Scores) -> str:
+    """EMPTY or UNCHANGED if every output is so, and otherwise VARIED."""
+    outputs = [line.split() for line in scores.hypotheses]
+    if not any(outputs):
+        return EMPTY
+    return UNCHANGED if outputs == [line.split() for line in scores.sources] else VARIED
 
 
 @dataclass(frozen=True)
@@ -151,6 +162,8 @@ class Archive(Protocol):
     """What is too large to read for every run, and is fetched when a report asks for it."""
 
     def scores(self, result: Result) -> Scores: ...
+
+    def output_kind(self, result: Result) -> str: ...
 
     def curve(self, run_id: str, key: str) -> dict[int, float]: ...
 

@@ -17,7 +17,7 @@ from gec_study.steps.systems.system import ARTIFACTS
 from gec_study.steps.train import CHECKPOINT, Train
 from gec_study.study.budgets import real_epochs
 from gec_study.study.keys import to_key
-from gec_study.study.results import Basis
+from gec_study.study.results import Basis, output_kind
 from gec_study.study.stages import stages_of
 
 COUNTS = ("tp", "fp", "fn")
@@ -77,6 +77,7 @@ def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> LogBatch
         _write_per_type(scores, scratch / "per_type.csv")
     files = dict.fromkeys(scratch.iterdir(), name)
     tags = basis_tags(name, Basis.of(scores)) | types_tag(name, scores.by_type())
+    tags[f"outputs/{name}"] = output_kind(scores)
     return LogBatch(time, score_metrics(name, scores), tags, files)
 
 

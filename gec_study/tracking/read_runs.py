@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 
 from mlflow.entities import Run
 
@@ -60,7 +61,8 @@ def results_of(run: Run) -> list[Result]:
             for key in sorted(keys if current is None else current)
         }
         total = _counts(metrics, split) if f"{split}/tp" in metrics else None
-        results.append(Result(run.info.run_id, _seed(run), split, basis, value, total, by_type))
+        result = Result(run.info.run_id, _seed(run), split, basis, value, total, by_type)
+        results.append(replace(result, outputs=tags.get(f"outputs/{split}", "")))
     return results
 
 

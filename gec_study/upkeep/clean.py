@@ -1,4 +1,4 @@
-"""Finds and removes what no study needs. Where that cannot be known, it keeps."""
+"""Finds and removes the steps and files that no study needs."""
 
 import shutil
 import uuid
@@ -9,6 +9,7 @@ from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.home.manifests import PARTIAL, StoredSteps, size_of
 from gec_study.steps.locks import locked
+from gec_study.steps.store import DAMAGED
 from gec_study.steps.train import CHECKPOINT
 from gec_study.study.keys import from_key
 from gec_study.upkeep.status import StoredStudy, is_held, study_folders, take_inventory
@@ -24,15 +25,21 @@ class Leftover:
 
 
 class Cleaning:
-    def __init__(self, home: Home) -> None:
+    """With `force`, it keeps only what a step log or MLflow lists, whatever its `doubts`."""
+
+    def __init__(self, home: Home, force: bool = False) -> None:
         self._home, self._stored = home, StoredSteps(home.store)
         self._refuse_if_busy()
         self._launches = self._last_launches()
-        studies = take_inventory(home, self._stored)
-        self.doubts = [f"{study.name} {study.doubt}" for study in studies if study.doubt]
+        try:
+            studies = take_inventory(home, self._stored)
+            self.doubts = [f"{study.name} {study.doubt}" for study in studies if study.doubt]
+        except GecStudyError as error:
+            studies = take_inventory(home, self._stored, ask_mlflow=False)
+            self.doubts = [f"MLflow cannot be read: {str(error).splitlines()[0].rstrip('.')}"]
         if home.store.root.is_symlink():
             self.doubts.append("its steps folder is a link, which other homes may share")
-        found = self._scratch() | ({} if self.doubts else self._unneeded(studies))
+        found = self._scratch() | (self._unneeded(studies) if force or not self.doubts else {})
         self.leftovers = [Leftover(what, at, size_of(*at)) for what, at in found.items() if at]
 
     def remove(self) -> None:
@@ -41,7 +48,7 @@ class Cleaning:
             self._refuse_if_busy()
             if self._last_launches() != self._launches:
                 raise GecStudyError("A study has run meanwhile, so nothing is removed. Try again.")
-            # Moved first, since a half-removed step would pass for a whole one.
+            # Moved first, so that an interruption leaves no half-removed step.
             trash = [
                 path.rename(path.with_name(f"{_TRASH}{uuid.uuid4().hex}"))
                 for leftover in self.leftovers
@@ -61,6 +68,7 @@ class Cleaning:
         return {
             "Ray Tune's scratch files": [path for each in studies for path in each.glob("tune")],
             "resume files of finished steps": [p for each in built for p in each.glob("resume.*")],
+            "damaged steps that were set aside": list(root.glob(DAMAGED)),
             "an interrupted cleaning": [p for each in places for p in each.glob(f"{_TRASH}*")],
         }
 
@@ -83,7 +91,7 @@ class Cleaning:
         for folder in study_folders(self._home):
             if is_held(folder / "driver.lock"):
                 raise GecStudyError(
-                    f"{from_key(folder.name)} is running, and may come to need any step. "
+                    f"{from_key(folder.name)} is running, and may yet need any step. "
                     "Clean when it has ended, or stop it first."
                 )
         for folder in self._stored.folders():
@@ -94,4 +102,4 @@ class Cleaning:
 
     def _last_launches(self) -> dict[Path, int]:
         files = (path for folder in study_folders(self._home) for path in folder.iterdir())
-        return {path: path.stat().st_mtime_ns for path in files}
+        return {path: path.lstat().st_mtime_ns for path in files}

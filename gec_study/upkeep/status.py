@@ -1,10 +1,11 @@
-"""The studies of a home: how each stands, and which steps are its own."""
+"""The studies of a home: the state of each, and the steps that it uses."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from gec_study.errors import GecStudyError
+from gec_study.home.definition import DEFINITION
 from gec_study.home.home import Home
 from gec_study.home.manifests import StoredSteps
 from gec_study.home.step_log import Needs, read_step_log
@@ -29,11 +30,12 @@ class StoredStudy:
     doubt: str
 
 
-def take_inventory(home: Home, stored: StoredSteps) -> list[StoredStudy]:
+def take_inventory(home: Home, stored: StoredSteps, ask_mlflow: bool = True) -> list[StoredStudy]:
     if not home.exists:
         raise GecStudyError(f"{home.root} is no study home. Pass one as --home.")
     own = home.tracking_uri == home.own_tracking_uri
-    tracked = study_names(home) if not own or (home.root / "mlflow.db").exists() else []
+    has_mlflow = ask_mlflow and (not own or (home.root / "mlflow.db").exists())
+    tracked = study_names(home) if has_mlflow else []
     here = [from_key(folder.name) for folder in study_folders(home)]
     # A team's server also holds the studies of other homes.
     names = [name for name in tracked if name != IMPORTED and (own or name in here)]
@@ -62,7 +64,8 @@ def _study(name: str, tracked: bool, home: Home, stored: StoredSteps) -> StoredS
     steps = stored.with_needs(named.union(*(entry.steps for entry in entries)))
     wanted = {key for entry in entries for key in entry.steps - entry.given_up}
     given_up = {key for entry in entries for key in entry.given_up} - wanted
-    doubt = _doubt(results, step_log) if folder.exists() else ""
+    # A study that stopped before it was defined, as on bad data, has built nothing to keep.
+    doubt = _doubt(results, step_log) if (folder / DEFINITION).exists() else ""
     return StoredStudy(name, results, is_held(folder / "driver.lock"), steps, given_up, doubt)
 
 
@@ -80,7 +83,7 @@ def _in_mlflow(name: str, home: Home) -> tuple[StudyResults | None, set[str]]:
 def _doubt(results: StudyResults | None, step_log: dict[str, Needs] | None) -> str:
     if step_log is None:
         return "has not listed its steps yet"
-    # What it built before it kept a step log, such as an earlier finalist, only MLflow knows.
+    # Only MLflow lists what it built before it had a step log, such as an earlier finalist.
     if results is None:
         return "is not in MLflow"
     for system in results.systems:

@@ -123,6 +123,32 @@ def test_a_study_is_given_up_only_once_both_mlflow_and_the_home_are_rid_of_it(ho
     assert sum(label.startswith("train-") for label in labels) == 3  # the search shares the fourth
 
 
+def test_a_study_that_stopped_before_it_began_does_not_block_cleaning(call, home, listed):
+    (folder := home.study_folder("bad data")).mkdir()
+    (folder / "driver.lock").touch()
+    (folder / "link").symlink_to("nowhere")
+    orphan, damaged = begun(home, f"{ORPHAN}.partial"), begun(home, "damaged")
+    assert "Removed" in call("clean", "--yes").out
+    assert not orphan.exists() and not damaged.exists()
+
+
+@pytest.mark.parametrize("doubt", ["deleted", "unreadable", "link"])
+def test_force_cleans_despite_any_doubt_and_keeps_what_is_listed(call, home, studies, doubt):
+    entries = studies.fixed.entries()
+    step_log(studies.fixed, home).note(entries)
+    step_log(studies.search, home).note([])
+    if doubt == "deleted":
+        connect(home).delete_experiment(read_study("fixed-practice", home).experiment_id)
+    elif doubt == "unreadable":
+        (home.root / "mlflow.db").write_text("not a database" * 99)
+    else:
+        home.store.root.symlink_to(home.store.root.rename(home.root / "elsewhere"))
+    orphan = begun(home, f"{ORPHAN}.partial")
+    assert "--force" in call("clean", "--yes").out and orphan.exists()
+    assert "may still be needed" in call("clean", "--yes", "--force").out and not orphan.exists()
+    assert all(home.store.has(step) for each in entries for step in each.runs[1].steps.values())
+
+
 def test_a_list_that_a_crash_cut_short_is_read_and_continued(home, studies):
     folder, entries = home.study_folder("fixed-practice"), studies.fixed.entries()
     step_log(studies.fixed, home).note(entries[:1])

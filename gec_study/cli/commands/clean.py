@@ -12,17 +12,22 @@ from gec_study.errors import GecStudyError
 def clean(
     home: HomeFolder = None,
     yes: Annotated[bool, Option("--yes", help="Remove without asking.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Also when some study's steps are not all known.")
+    ] = False,
 ) -> None:
     """List what no study needs, and remove it if you agree."""
     from gec_study.cli.printing import say
     from gec_study.home.home import Home
     from gec_study.upkeep.clean import Cleaning
 
-    cleaning = Cleaning(Home.at(home))
+    cleaning = Cleaning(Home.at(home), force)
     for doubt in cleaning.doubts:
-        say(f"Every step is kept, because {doubt}.")
-    if cleaning.doubts:
-        say("A study lists its steps whenever it is run. A finished one trains nothing then.")
+        risk = "A step below may still be needed" if force else "Every step is kept"
+        say(f"{risk}, because {doubt}.")
+    if cleaning.doubts and not force:
+        say("Run such a study once to list its steps: a finished one trains nothing then.")
+        say("Or pass --force, which keeps only the steps that are known to be needed.")
     if not cleaning.leftovers:
         say("There is nothing to remove.")
         return

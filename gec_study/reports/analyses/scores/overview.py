@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from gec_study.reports.analyses.scores.published_rows import published_blocks
+from gec_study.reports.degenerate import output_mark, output_warnings
 from gec_study.reports.exhibits import Cell, Number, Row, Table, points
 from gec_study.reports.published import has_cao_baselines
 from gec_study.reports.selection import compared, not_comparable, row_name, with_imported
@@ -27,6 +28,8 @@ def trials(study: StudyResults) -> Iterator[Table]:
     notes = add_scores(rows, systems, [DEV])
     for row, system in zip(rows, systems, strict=True):
         row["state"] = system.state
+        if mark := output_mark(study, system):
+            row["outputs"] = mark
         if system.failure:
             row["failure"] = one_line(system.failure.partition("\n")[0])[:LONGEST_REASON]
     title = "Trials" if study.kind == "search" else "Runs on dev"
@@ -116,7 +119,7 @@ def _main(
         if any(each.pseudo for each in systems) and not ensemble:
             sizes = [sum(corpus.pairs for corpus in each) for each in system.pseudo.values()]
             rows[-1]["pseudo pairs"] = Number(fmean(sizes), style=",.0f") if sizes else None
-    notes = add_scores(rows, systems, splits)
+    notes = add_scores(rows, systems, splits) + output_warnings(study, systems)
     bases = {
         test: next(system.basis(test) for system in systems if system.on(test))
         for test in study.tests
