@@ -43,9 +43,13 @@ def without_spacys_model(monkeypatch):
 @pytest.mark.parametrize("preset", ["practice", "cpu", "gpu", "paper"])
 @pytest.mark.parametrize("file", STUDIES)
 def test_every_study_can_be_planned_without_its_corpora(call, file, preset):
-    code, out, _ = call(file, "--preset", preset, "--plan")
+    code, out, error = call(file, "--preset", preset, "--plan")
+    if preset == "paper" and file in ("lora.py", "prompts.py"):
+        assert code == 1 and "no `paper` preset" in error
+        return
+    work = {"pretrained.py": "fine-tune", "lora.py": "fine-tune", "prompts.py": "decode"}
     assert code == 0
-    assert ("to build fine-tune" if file == "pretrained.py" else "to build train") in out
+    assert f"to build {work.get(file, 'train')}" in out
 
 
 def test_the_papers_back_translation_plan(call):

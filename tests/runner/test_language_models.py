@@ -1,0 +1,42 @@
+"""Studies of language models, on the real Ray, Optuna and MLflow."""
+
+import subprocess
+import sys
+
+import pytest
+
+from gec_study import Choice, Dataset, Decode, Pretrained, Score, Study, correct
+from gec_study.home.home import Home
+from gec_study.models.pretrained import hub
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_study_of_prompts_trains_nothing_and_its_winner_corrects(run, tmp_path):
+    try:
+        hub.download("distilbert/distilgpt2", None)
+    except hub.Unreachable:
+        pytest.skip("needs distilgpt2 from Hugging Face")
+    dev, home = Dataset("practice-dev", metric="plain").sample(3), Home.at(tmp_path)
+    prompts = ["Fix {this} $(x):", "Wrong: {sentence}\nRight:"]
+
+    def trial(prompt):
+        return Score(Decode(Pretrained("distilbert/distilgpt2", prompt=prompt), dev, beam=1))
+
+    done = run(Study("prompts", trial, space={"prompt": Choice(prompts)}, sampler="grid"), home)
+
+    trials = [
+        each.data for each in done.runs.values() if "dev/answers_unrelated" in each.data.metrics
+    ]
+    assert sorted(each.params["prompt"] for each in trials) == prompts
+    assert not list(home.store.root.glob("train-*"))
+    text = "She go home."
+    found = correct("prompts", text, home=tmp_path).text
+    (logged,) = done.client.search_logged_models(
+        [next(iter(done.runs.values())).info.experiment_id]
+    )
+    program = (
+        "import mlflow, sys; print(*mlflow.pyfunc.load_model(sys.argv[1]).predict(sys.argv[2:]))"
+    )
+    command = [sys.executable, "-c", program, logged.artifact_location, text]
+    assert subprocess.check_output(command, text=True) == f"{found}\n"
