@@ -36,6 +36,9 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
         gpus_per_trial: Annotated[
             float | None, Option(help="A part of a GPU, one, or several on one node.")
         ] = None,
+        share_gpus: Annotated[
+            bool, Option("--share-gpus", help="Put as many trials on a GPU as its memory holds.")
+        ] = False,
         cpus_per_trial: Annotated[int, Option(help="Threads for each trial.")] = 1,
         address: Annotated[str | None, Option(help="A Ray cluster to join.")] = None,
         wait_for_nodes: Annotated[
@@ -65,6 +68,7 @@ def main(define: Define, arguments: Sequence[str] | None = None) -> None:
         resources = Resources(
             device=device,
             gpus_per_trial=gpus_per_trial,
+            share_gpus=share_gpus,
             cpus_per_trial=cpus_per_trial,
             address=address,
             wait_for_nodes=wait_for_nodes,

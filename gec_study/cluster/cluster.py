@@ -15,6 +15,7 @@ from gec_study.cluster.capacity import (
     shortfall,
     this_machine,
 )
+from gec_study.cluster.gpu_shares import GpuShares
 from gec_study.cluster.node_checks import NodeChecks
 from gec_study.errors import GecStudyError
 from gec_study.home.filesystem import sqlite_warning
@@ -33,11 +34,14 @@ class Resources(Settings):
     cpus_per_trial: int = 1
     address: str | None = None
     wait_for_nodes: bool = False
+    share_gpus: bool = False
 
     def __post_init__(self) -> None:
         self._expect_one_of("device", ("auto", "cpu", "cuda"))
         self._expect_whole("cpus_per_trial")
         if (gpus := self.gpus_per_trial) is not None:
+            if self.share_gpus:
+                raise GecStudyError("Give --share-gpus or --gpus-per-trial, not both.")
             if gpus != 0 or self.device == "cuda":
                 self._expect_within("gpus_per_trial", "[0.0001, inf)")  # Ray's smallest share
             whole = gpus <= 1 or gpus == int(gpus)
@@ -58,14 +62,24 @@ class Cluster:
         self._checks: NodeChecks | None = None
         self._remind_at = 0.0
 
-    @cached_property
+    @property
     def gpus(self) -> float:
-        if self._asked.gpus_per_trial is not None:
-            return self._asked.gpus_per_trial
-        if self._asked.device == "auto":
-            nodes = (*self._shapes(), *self._plan.workers)
-            return float(self._usual_gpus * any(node.gpus for node in nodes))
-        return float(self._usual_gpus * (self._asked.device == "cuda"))
+        return self.shares.usual
+
+    @cached_property
+    def shares(self) -> GpuShares:
+        asked = self._asked
+        if asked.gpus_per_trial is not None:
+            return GpuShares(asked.gpus_per_trial)
+        has_gpus = asked.device == "cuda"
+        if asked.device == "auto":
+            has_gpus = any(node.gpus for node in (*self._shapes(), *self._plan.workers))
+        first = 1 if asked.share_gpus else self._usual_gpus
+        return GpuShares(float(first * has_gpus), measures=asked.share_gpus and has_gpus)
+
+    def forget_measurements(self) -> None:
+        """Another study's trials may need more memory."""
+        vars(self).pop("shares", None)
 
     @property
     def device(self) -> str:
@@ -74,7 +88,7 @@ class Cluster:
 
     @property
     def slots(self) -> int:
-        """How many trials are let go at once. An autoscaler adds nodes only for those that wait."""
+        """How many trials start at once. An autoscaler adds nodes only for those that wait."""
         beyond = bool(self.address) and self._asked.wait_for_nodes
         return max(1, self._room() + beyond, self._plan.holds(self._trial))
 
@@ -118,7 +132,7 @@ class Cluster:
         self._checks.check_new(living_nodes())
 
     def check_new_nodes(self) -> None:
-        """Call it before blaming a trial: the fault may lie with a node that has just joined."""
+        """Call it before failing a trial: the cause may be a node that has just joined."""
         if self._checks is None:
             return
         self._checks.check_new(living_nodes())

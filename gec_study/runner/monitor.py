@@ -57,6 +57,8 @@ class Monitor:
                 f"until it is back: {queue.trouble}"
             )
         self._trouble = queue.trouble
+        while scheduler.messages:
+            self._listener.say(scheduler.messages.pop(0))
         changed = list(queue.take_changed())
         self._entry_log.note(changed)
         self._step_log.note(changed)

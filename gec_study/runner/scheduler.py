@@ -28,6 +28,7 @@ class Scheduler:
         self, queue: JobQueue, cluster: Cluster, scratch: Path, watch: Callable[["Scheduler"], None]
     ) -> None:
         self.queue, self.cluster, self.scratch = queue, cluster, scratch
+        cluster.forget_measurements()
         self.shared = SharedSteps(queue.store, cluster)
         self.running: dict[str, Job] = {}
         self._requests: dict[str, BuildRequest] = {}
@@ -36,6 +37,7 @@ class Scheduler:
         self._watch = watch
         self._ticked = 0.0
         self._slots = 1
+        self.messages: list[str] = []
 
     def run(self) -> None:
         self.tick()
@@ -70,15 +72,17 @@ class Scheduler:
 
     def release(self, trial_id: str) -> BuildRequest | None:
         """The next work for Tune, if some is ready and a worker is free."""
-        if len(self._requests) >= self._slots or not self._ready:
+        if self._slots_in_use() >= self._slots or not self._ready:
             return None
         work, cluster = self._ready[0], self.cluster
         cluster.send_users_code()
         check = None
         if isinstance(work, Job):
             self.running[trial_id], check = work, self.queue.prune_check(work.entry)
+        steps, store = _steps(work), self.queue.store
+        gpus = cluster.shares.of(steps[-1].key)
         self._requests[trial_id] = BuildRequest(
-            _steps(work), self.queue.store, cluster.device, cluster.cpus, cluster.processes, check
+            steps, store, cluster.device, cluster.cpus, cluster.processes, check, gpus
         )
         self._ready = self._untaken(self._ready[1:])
         return self._requests[trial_id]
@@ -86,6 +90,9 @@ class Scheduler:
     def finish(self, trial_id: str, result: dict[str, Any] | None) -> None:
         """There is no result if the worker died. Work that is not built is released again."""
         request, job = self._requests.pop(trial_id), self.running.pop(trial_id, None)
+        if result and self._adjust_gpu_share(request, job, result):
+            self.tick()  # which releases it again
+            return
         if failure := self._crashes.failure(request) if result is None else failure_of(result):
             # An unfit node stops the study, so that no trial fails for good because of it.
             self.cluster.check_new_nodes()
@@ -99,7 +106,7 @@ class Scheduler:
         self.tick()
 
     def tuner_should_end(self) -> bool:
-        """With every worker idle, this waits a little for work before it gives them up."""
+        """With every worker idle, it waits up to LONGEST_IDLE for more work."""
         until = time.monotonic() + LONGEST_IDLE
         while not self._ready and not self._tasks_on_gpus():
             if self._requests:
@@ -109,18 +116,41 @@ class Scheduler:
             self._wait()
         return not self._ready
 
+    def _adjust_gpu_share(
+        self, request: BuildRequest, job: Job | None, result: dict[str, Any]
+    ) -> bool:
+        """True if the work ran out of memory beside others, and should be tried again."""
+        shares, last = self.cluster.shares, request.steps[-1]
+        if result.get("out_of_memory") and shares.raise_share(last.key, request.gpus):
+            self.messages.append(
+                f"{job.label if job else last.label} ran out of GPU memory, and goes on with "
+                f"{shares.of(last.key):.0%} of a GPU"
+            )
+            return True
+        if job and not result["failure"] and shares.note_peak(result.get("gpu_peak", 0)):
+            self.messages.append(
+                f"{job.label} took {result['gpu_peak']:.0%} of its GPU's memory, so each GPU now "
+                f"runs up to {1 / shares.usual:.0f} at once"
+            )
+        return False
+
+    def _slots_in_use(self) -> float:
+        """Work with a larger share of a GPU than usual takes more than one."""
+        usual = self.cluster.gpus
+        return sum(max(1, r.gpus / usual) if usual else 1 for r in self._requests.values())
+
     def _advance(self) -> None:
         """Again after a failure, since the trial that follows may need the same failed step."""
         failures = self.shared.failures
         while True:
             self.queue.advance(self._slots)
             jobs = self.queue.jobs() if failures else []
-            doomed = [
+            blocked = [
                 (j.entry, failures[s.key]) for j in jobs for s in j.shared if s.key in failures
             ]
-            if not doomed:
+            if not blocked:
                 return
-            for entry, failure in doomed:
+            for entry, failure in blocked:
                 self.queue.fail(entry, failure)
 
     def _untaken(self, ready: list[Step | Job]) -> list[Step | Job]:

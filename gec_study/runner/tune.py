@@ -15,7 +15,6 @@ from typing import Any, Protocol
 from ray import tune
 from ray.tune.search import Searcher
 
-from gec_study.cluster.cluster import Cluster
 from gec_study.runner.worker import BuildRequest, build
 
 # Tune keeps every trial that it has run, so a very long study takes several Tuners.
@@ -25,7 +24,6 @@ TRIALS_PER_TUNER = 2000
 class TrialSource(Protocol):
     """What a Tuner asks of the scheduler."""
 
-    cluster: Cluster
     scratch: Path
 
     def release(self, trial_id: str) -> BuildRequest | None: ...
@@ -94,8 +92,12 @@ class Ticker(tune.Callback):
         return {}
 
 
+def _resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+    request = config["request"]
+    return tune.PlacementGroupFactory([{"CPU": request.threads, "GPU": request.gpus}])
+
+
 def run_tuner(scheduler: TrialSource) -> None:
-    cluster = scheduler.cluster
     os.environ.update(
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
         TUNE_DISABLE_SIGINT_HANDLER="1",
@@ -109,7 +111,7 @@ def run_tuner(scheduler: TrialSource) -> None:
     shutil.rmtree(scheduler.scratch, ignore_errors=True)
     try:
         tune.Tuner(
-            tune.with_resources(Worker, {"cpu": cluster.cpus, "gpu": cluster.gpus}),
+            tune.with_resources(Worker, _resources),
             tune_config=tune.TuneConfig(
                 search_alg=JobSearcher(scheduler),
                 num_samples=TRIALS_PER_TUNER,

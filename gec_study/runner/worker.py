@@ -1,7 +1,9 @@
 """What runs inside a Ray worker."""
 
+import gc
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -12,6 +14,11 @@ from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.study.trial_errors import with_traceback
 
+# What a process holds on a GPU beside its tensors, which torch does not count.
+CUDA_CONTEXT_BYTES = 700 * 2**20
+# How CUDA's own libraries report it, when they and not torch run out of memory.
+CUDA_FULL = ("CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED", "CUDNN_STATUS_ALLOC_FAILED")
+
 
 @dataclass(frozen=True)
 class BuildRequest:
@@ -21,6 +28,7 @@ class BuildRequest:
     threads: int
     processes: int = 1
     after_epoch: Callable[[int, float], None] | None = field(default=None, repr=False)
+    gpus: float = 0
 
     def __deepcopy__(self, memo: dict) -> Self:
         """Tune copies a trial's config several times over, and nothing here ever changes."""
@@ -28,7 +36,24 @@ class BuildRequest:
 
 
 def build(request: BuildRequest) -> dict[str, Any]:
-    """Errors come back as text, so that work is tried again only when a process has died."""
+    """Errors come back as text. "gpu_peak" is the part of its GPU's memory that the work took."""
+    if request.device != "cuda" or not any(step.uses_gpu for step in request.steps):
+        return _build(request)
+    import torch
+
+    if torch.cuda.is_initialized():
+        torch.cuda.reset_peak_memory_stats()
+    result = _build(request)
+    with suppress(RuntimeError):  # after a CUDA error, every further call raises it again
+        if torch.cuda.is_initialized() and (peak := torch.cuda.max_memory_reserved()):
+            result["gpu_peak"] = (peak + CUDA_CONTEXT_BYTES) / torch.cuda.mem_get_info()[1]
+            # This process waits for its next trial, and its neighbours may need the memory.
+            gc.collect()
+            torch.cuda.empty_cache()
+    return result
+
+
+def _build(request: BuildRequest) -> dict[str, Any]:
     try:
         if any(step.uses_gpu for step in request.steps):
             import torch
@@ -46,11 +71,18 @@ def build(request: BuildRequest) -> dict[str, Any]:
             raise
         if is_full(request.store.root, error):
             return {"failure": "", "disk_full": socket.gethostname()}
-        if isinstance(error, GecStudyError):
-            return {"failure": str(error)}
         summary = f"{type(error).__name__} on node {socket.gethostname()}: {error}"
-        return {"failure": with_traceback(summary, error)}
+        failure = str(error) if isinstance(error, GecStudyError) else with_traceback(summary, error)
+        return {"failure": failure, "out_of_memory": _is_out_of_gpu_memory(error)}
     return {"failure": ""}
+
+
+def _is_out_of_gpu_memory(error: BaseException | None) -> bool:
+    while error is not None:
+        if type(error).__name__ == "OutOfMemoryError" or any(m in str(error) for m in CUDA_FULL):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def failure_of(result: dict[str, Any]) -> str:
