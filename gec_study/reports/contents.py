@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gec_study.errors import GecStudyError
 from gec_study.reports.analyses.edits import corrections, per_type, trust
 from gec_study.reports.analyses.scores import differences, overview, precision_recall
-from gec_study.reports.analyses.training import models, pseudo_data
+from gec_study.reports.analyses.training import datasets, joint_diagram, models, pseudo_data
 from gec_study.reports.analyses.tuning import search, sweeps
 from gec_study.reports.exhibits import Analysis, Exhibit, Table
 from gec_study.reports.style import figure_style
@@ -22,9 +22,9 @@ SECTIONS: dict[str, list[Analysis]] = {
         trust.trust,
     ],
     "Search": [search.surface, sweeps.sweeps, search.history, search.importance],
-    "Pseudo data": [pseudo_data.edit_pairs, pseudo_data.combinations],
+    "Data": [datasets.datasets, pseudo_data.edit_pairs, pseudo_data.combinations],
     "Corrections": [corrections.coincidence, corrections.case_studies],
-    "Models": [models.training_curves, models.confidence],
+    "Models": [joint_diagram.joint_diagram, models.training_curves, models.confidence],
     "All runs": [overview.trials],
 }
 

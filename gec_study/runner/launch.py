@@ -111,6 +111,7 @@ def _work_through(
     deadline: float | None,
 ) -> bool:
     from gec_study.runner.monitor import Monitor
+    from gec_study.tracking.datasets import datasets_tag
     from gec_study.tracking.records import study_record
     from gec_study.tracking.write_queue import WriteQueue
 
@@ -138,7 +139,8 @@ def _work_through(
         raise
     finally:
         listener.working({})
-    writes.send(study_record(study, "FAILED" if _fatal(queue) else "FINISHED", queue.outcome()))
+    outcome = queue.outcome() | datasets_tag(study, home.store)
+    writes.send(study_record(study, "FAILED" if _fatal(queue) else "FINISHED", outcome))
     writes.close(PATIENCE_WITH_MLFLOW)
     return True
 

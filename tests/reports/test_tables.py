@@ -123,7 +123,7 @@ def test_sweep_tables_hold_the_other_dimension_fixed(search):
     delta, alpha = (each for each in sweeps(search) if isinstance(each, Table))
     assert list(by(delta, "run")) == ["baseline", "trial 0", "trial 1", "trial 2"]
     assert list(by(alpha, "run")) == ["baseline", "trial 3", "trial 1", "trial 4"]
-    assert alpha.title.endswith("at mask_ratio=0.2")
+    assert alpha.title.endswith("at mask ratio δ=0.2")
 
 
 def test_coincidence_counts_right_edits_that_the_other_also_made():

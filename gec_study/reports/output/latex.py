@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from gec_study.reports.exhibits import Marked, Table
+from gec_study.reports.exhibits import Column, Marked, Table
 from gec_study.reports.output import widths
 from gec_study.reports.output.latex_text import escape, with_fonts
+from gec_study.reports.style import SYMBOLS
 
 # ACL's column and page in ems of a 9-point font, and the page's height in lines of it.
 COLUMN, PAGE, LINES = 24.3, 50.5, 56
@@ -25,6 +26,7 @@ class _Lines:
 
 def as_latex(table: Table, study: str = "") -> str:
     """One column wide if it fits. Too wide a table is split in panels, too long a one in pages."""
+    table = replace(table, rows=[{_named(c): x for c, x in row.items()} for row in table.rows])
     narrow = widths.total(widths.column_widths(table)) <= COLUMN / 0.95
     kind, room = ("table", COLUMN / 0.95) if narrow else ("table*", PAGE)
     caption = " ".join([f"{table.title}.", *table.typeset_notes])
@@ -45,6 +47,11 @@ def as_latex(table: Table, study: str = "") -> str:
         body += [rf"\label{{tab:{label}{'' if number == 1 else f'-part-{number}'}}}"]
         lines += [rf"\begin{{{kind}}}[tp]", *with_fonts(body), rf"\end{{{kind}}}"]
     return "\n".join(lines) + "\n"
+
+
+def _named(column: Column) -> Column:
+    """A setting as papers write it, and not as Python does."""
+    return SYMBOLS.get(column, column) if isinstance(column, str) else column
 
 
 def _tabulars(table: Table, room: float, height: int) -> Iterator[_Lines]:

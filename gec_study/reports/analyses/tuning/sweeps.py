@@ -35,7 +35,9 @@ def sweeps(study: StudyResults) -> Iterator[Exhibit]:
             label = "trials; other settings vary" if len(study.axes) > 1 else "trials"
             yield Plot(name, title, _figure(study, axis, trials, label, joined=False), notes)
             continue
-        fixed = show({key: value for key, value in line[0].point.items() if key != axis.name})
+        fixed = show(
+            {style.SYMBOLS.get(k, k): v for k, v in line[0].point.items() if k != axis.name}
+        )
         at = f" at {fixed}" if fixed else ""
         yield Plot(name, title, _figure(study, axis, line, f"trials{at}", bool(axis.range)), notes)
         systems = [*_baselines(study, line), *line]
