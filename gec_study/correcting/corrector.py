@@ -2,22 +2,19 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from gec_study.corpora.corpus import Edit
 from gec_study.corpora.lines import MAX_TOKENS
 from gec_study.correcting.correction import Correction, TextEdit
 from gec_study.correcting.cutting import Cutter, Token
 from gec_study.correcting.marks import prefers_curly
+from gec_study.correcting.safeguards import safe_edits
 from gec_study.correcting.splicing import Splicer
 from gec_study.errors import GecStudyError, GecStudyWarning
 from gec_study.scoring.annotation.annotate import annotator_identity, ask_errant
 from gec_study.scoring.annotation.plain_annotator import plain_edits
-
-if TYPE_CHECKING:
-    from gec_study.decoding.rewriter import Rewriter
 
 Edits = dict[str, list[Edit]]
 
@@ -29,16 +26,19 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 class Corrector:
     """With `errant`, edits get its types. The corrected text is the same either way."""
 
-    rewriter: "Rewriter"
+    rewrite: Callable[[list[str]], list[str]]
     cutter: Cutter
-    beam: int
-    max_length: int
     errant: bool = False
+    # A network's subword pieces, and how many of them it takes.
+    encode: Callable[[list[str]], list[list[int]]] | None = None
+    max_length: int = 0
 
     def correct_each(self, texts: Sequence[str]) -> list[Correction]:
         """The sentences of all the texts share the model's batches."""
         cut = [(text, self._sentences(text, line=1)) for text in texts]
-        edits = self._edits(tokens for _, sentences in cut for tokens in sentences)
+        edits, faults = self._edits(tokens for _, sentences in cut for tokens in sentences)
+        for text, sentences in cut:
+            _warn_of(faults, text, sentences, line=1)
         return [self._spliced(text, sentences, edits, False)[0] for text, sentences in cut]
 
     def stream(self, blocks: Iterable[str]) -> Iterator[Correction]:
@@ -46,7 +46,9 @@ class Corrector:
         line, curly = 1, False
         for text in self.cutter.passages(blocks):
             sentences = self._sentences(text, line)
-            correction, curly = self._spliced(text, sentences, self._edits(sentences), curly)
+            edits, faults = self._edits(sentences)
+            _warn_of(faults, text, sentences, line)
+            correction, curly = self._spliced(text, sentences, edits, curly)
             yield correction
             line += text.count("\n")
 
@@ -55,28 +57,26 @@ class Corrector:
         if _SURROGATE.search(text):
             raise GecStudyError("The text holds a lone surrogate, which is no character.")
         sentences, wanted = list(self.cutter.sentences(text)), []
-        encoded = self.rewriter.subwords.encode([_joined(tokens) for tokens in sentences])
-        for tokens, pieces in zip(sentences, encoded, strict=True):
-            if len(pieces) - 1 > self.max_length or len(tokens) > MAX_TOKENS:
-                number = line + text.count("\n", 0, tokens[0].start)
-                warnings.warn(
-                    f"Line {number}: a sentence of {len(tokens):,} tokens is left as it is. "
-                    f"The model takes up to {self.max_length:,} subword pieces.",
-                    GecStudyWarning,
-                    stacklevel=1,
-                )
+        encoded = self.encode(list(map(_joined, sentences))) if self.encode else None
+        for index, tokens in enumerate(sentences):
+            limit = f"{MAX_TOKENS:,} tokens" if len(tokens) > MAX_TOKENS else ""
+            if encoded and len(encoded[index]) - 1 > self.max_length:
+                limit = f"{self.max_length:,} subword pieces"
+            if limit:
+                left = f"a sentence of {len(tokens):,} tokens is left as it is"
+                _warn(f"{left}. The model takes up to {limit}.", text, tokens, line)
             elif self.cutter.tokenized or any(map(str.isalpha, _joined(tokens))):
                 wanted.append(tokens)
         return wanted
 
-    def _edits(self, sentences: Iterable[list[Token]]) -> Edits:
+    def _edits(self, sentences: Iterable[list[Token]]) -> tuple[Edits, dict[str, str]]:
+        """Also gives what the model did wrong, for each sentence where it was overruled."""
         sources = list(dict.fromkeys(map(_joined, sentences)))
-        outputs = (
-            self.rewriter.rewrite(sources, self.beam, cut=self.cutter.spaced) if sources else []
-        )
-        pairs = zip(sources, outputs, strict=True)
-        edits = {source: found for source, out in pairs if (found := self._trusted(source, out))}
-        return _typed(edits) if self.errant and edits else edits
+        pairs = zip(sources, self.rewrite(sources) if sources else [], strict=True)
+        trusted = {source: self._trusted(source, output) for source, output in pairs}
+        edits = {source: found for source, (found, _) in trusted.items() if found}
+        faults = {source: fault for source, (_, fault) in trusted.items() if fault}
+        return _typed(edits) if self.errant and edits else edits, faults
 
     def _spliced(
         self, text: str, sentences: list[list[Token]], edits: Edits, curly: bool
@@ -94,15 +94,26 @@ class Corrector:
                 ]
         return Correction(text, tuple(found)), curly
 
-    def _trusted(self, source: str, output: str) -> list[Edit]:
-        """In running text no sentence vanishes, and no web or mail address changes."""
+    def _trusted(self, source: str, output: str) -> tuple[list[Edit], str]:
+        """In running text no clause comes or goes, and no web or mail address changes."""
         if self.cutter.unit == "char":
             output = " ".join("".join(output.split()))
         edits, tokens = list(plain_edits(source, output)), source.split()
-        if self.cutter.tokenized:
-            return edits
-        safe = [e for e in edits if not any(map(_ADDRESS.search, tokens[e.start : e.end]))]
-        return safe if output.strip() else []
+        if self.cutter.tokenized or not edits:
+            return edits, ""
+        edits, fault = safe_edits(source, output, edits, self.cutter.unit)
+        return [e for e in edits if not any(map(_ADDRESS.search, tokens[e.start : e.end]))], fault
+
+
+def _warn_of(faults: dict[str, str], text: str, sentences: list[list[Token]], line: int) -> None:
+    for tokens in sentences:
+        if fault := faults.get(_joined(tokens)):
+            _warn(f"the model {fault}, so the writer's words are kept.", text, tokens, line)
+
+
+def _warn(message: str, text: str, tokens: list[Token], line: int) -> None:
+    number = line + text.count("\n", 0, tokens[0].start)
+    warnings.warn(f"Line {number}: {message}", GecStudyWarning, stacklevel=1)
 
 
 def has_errant() -> bool:

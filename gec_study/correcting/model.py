@@ -2,18 +2,22 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from gec_study.correcting.corrector import Corrector, has_errant
 from gec_study.correcting.cutting import Cutter
+from gec_study.decoding.passes import Passes
 from gec_study.errors import GecStudyError
 from gec_study.settings import Settings
 
 if TYPE_CHECKING:
     from gec_study.decoding.rewriter import Rewriter
 
-FORMAT = 1
+FORMAT = 2
+# Format 1 has none of these. A model that leaves them at their defaults is still written in it.
+TUNING = ("threshold", "passes", "length_penalty")
 DESCRIPTION = "corrector.json"
 CONFIG = "config.json"
 # Where a folder may keep its model: as itself, as a step or a run does, or as an MLflow model.
@@ -29,9 +33,12 @@ class Model(Settings):
     beam: int = 5
     max_length: int = 256
     language: str | None = None
+    threshold: float = 0.0
+    passes: int = 1
+    length_penalty: float = 1.0
 
     def __post_init__(self) -> None:
-        self._expect_whole("beam", "max_length")
+        self._expect_whole("beam", "max_length", "passes")
 
     @classmethod
     def in_folder(cls, folder: Path) -> Self:
@@ -59,8 +66,12 @@ class Model(Settings):
     def description(self) -> str:
         """The text of its corrector.json, which stands beside the checkpoints."""
         settings = {n: getattr(self, n) for n in ("beam", "max_length", "language")}
-        described = {"format": FORMAT, "members": len(self.checkpoints), **settings}
-        return json.dumps(described, indent=2)
+        described = {"format": FORMAT if self.tuning else 1, "members": len(self.checkpoints)}
+        return json.dumps(described | settings | self.tuning, indent=2)
+
+    @property
+    def tuning(self) -> dict[str, float]:
+        return {n: getattr(self, n) for n in TUNING if getattr(self, n) != getattr(Model, n)}
 
     @property
     def is_pretrained(self) -> bool:
@@ -77,8 +88,7 @@ class Model(Settings):
         from gec_study.decoding.rewriter import Rewriter
         from gec_study.models.devices import choose_device
 
-        if device not in ("auto", "cpu", "cuda"):
-            raise GecStudyError(f"There is no device {device!r}: use auto, cpu or cuda.")
+        check_device(device)
         try:
             return Rewriter.load(self.checkpoints, choose_device(device))
         except (FileNotFoundError, KeyError, json.JSONDecodeError, SafetensorError) as error:
@@ -94,7 +104,15 @@ class Model(Settings):
         language = self.language or ("zh" if unit == "char" else "en")
         errant = typed and (unit, language) == ("word", "en") and has_errant()
         cutter = Cutter(unit, language, tokenized)
-        return Corrector(rewriter, cutter, self.beam, self.max_length, errant)
+        search = {"beams": self.beam, "length_penalty": self.length_penalty, "cut": cutter.spaced}
+        rewrite = partial(rewriter.rewrite, **search)  # type: ignore[arg-type]
+        passes = Passes(rewrite, rewriter.log_probs, self.threshold, self.passes)
+        return Corrector(passes, cutter, errant, rewriter.subwords.encode, self.max_length)
+
+
+def check_device(device: str) -> None:
+    if device not in ("auto", "cpu", "cuda"):
+        raise GecStudyError(f"There is no device {device!r}: use auto, cpu or cuda.")
 
 
 def member_names(count: int) -> list[str]:

@@ -20,21 +20,24 @@ class ScoredEdit(NamedTuple):
 def scored_edits(
     sources: Sequence[str], outputs: Sequence[str], log_probs: LogProbs
 ) -> list[list[ScoredEdit]]:
-    """An edit's confidence is p(output) / (p(output) + p(output without that edit))."""
+    """An edit's confidence is p(edited) / (p(edited) + p(source)), with that edit alone made.
+
+    This ranks edits far better than leaving each out of the whole output: see docs/decoding.md.
+    """
     edits = [
         [ScoredEdit(each.start, each.end, each.correction) for each in plain_edits(*pair)]
         for pair in zip(sources, outputs, strict=True)
     ]
     variants = [
-        (source, applied(source, (edit for edit in made if edit is not left_out)))
+        (source, text)
         for source, made in zip(sources, edits, strict=True)
         if made
-        for left_out in (None, *made)
+        for text in (source, *(applied(source, [edit]) for edit in made))
     ]
     scores = iter(log_probs(*map(list, zip(*variants, strict=True))) if variants else ())
     for made in filter(None, edits):
-        whole = next(scores)
-        made[:] = [edit._replace(confidence=_logistic(whole - next(scores))) for edit in made]
+        copied = next(scores)
+        made[:] = [edit._replace(confidence=_logistic(next(scores) - copied)) for edit in made]
     return edits
 
 

@@ -10,7 +10,7 @@ from gec_study.decoding.edit_confidence import LogProbs, confident, scored_edits
 class Passes:
     rewrite: Callable[[list[str]], list[str]]
     log_probs: LogProbs
-    threshold: float | None = None
+    threshold: float = 0.0
     most: int = 1
 
     def __call__(self, sources: list[str]) -> list[str]:
@@ -32,7 +32,7 @@ class Passes:
 
     def _once(self, sources: list[str]) -> list[str]:
         outputs = self.rewrite(sources)
-        if self.threshold is None:
+        if not self.threshold:
             return outputs
         edits = scored_edits(sources, outputs, self.log_probs)
         return [confident(*pair, self.threshold) for pair in zip(sources, edits, strict=True)]

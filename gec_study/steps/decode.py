@@ -1,49 +1,77 @@
 """The step that corrects a data set. It is all that a study asks of a system."""
 
+import json
+import shutil
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from gec_study.corpora.dataset import Dataset
-from gec_study.corpora.lines import read_lines, write_lines
-from gec_study.errors import GecStudyError
+from gec_study.corpora.lines import stream_lines, write_lines
+from gec_study.decoding.edit_confidence import confident
+from gec_study.decoding.passes import Passes
 from gec_study.models.pretrained.architecture import Pretrained
-from gec_study.scoring.retokenize import rules_of
-from gec_study.steps.pretrained import PretrainedFiles
+from gec_study.settings import added_later
+from gec_study.steps.edit_scores import EDITS, ScoreEdits, read_edits
 from gec_study.steps.step import Facts, Step, Work
+from gec_study.steps.store import MANIFEST
+from gec_study.steps.systems.networks import BeamSearched, Trained
 from gec_study.steps.systems.prompted import Prompted
 from gec_study.steps.systems.system import ARTIFACTS, Context, System, corrected_by
-from gec_study.steps.train import CHECKPOINT, Train
-
-HYPOTHESES = "hypotheses.txt"
+from gec_study.steps.systems.system import HYPOTHESES as HYPOTHESES
+from gec_study.steps.train import Train
 
 
 @dataclass(frozen=True)
 class Decode(Step):
-    """Corrects the sources of `data` with a trained model, an ensemble of them, or a System."""
+    """Corrects the sources of `data` with a trained model, an ensemble of them, or a System.
+
+    An edit whose confidence is below `threshold` is dropped. A sentence is corrected again until
+    it stops changing, in at most `passes` passes. Both start from the plain output, decoded once.
+    """
 
     model: Train | tuple[Train, ...] | System | Pretrained
     data: Dataset
     beam: int = 5
+    _: KW_ONLY
+    threshold: float = added_later(0.0)
+    passes: int = added_later(1)
+    length_penalty: float = added_later(1.0)
+    n_best: int = added_later(1)
 
     def __post_init__(self) -> None:
         self._expect("data", isinstance(self.data, Dataset), "a Dataset")
-        self._expect_whole("beam")
         if isinstance(self.model, Pretrained):
             object.__setattr__(self, "model", Prompted(self.model, self.data.unit))
-        if self.system is not None:
-            return
+        if self.system is None:
+            self._check_members()
+        self._check_settings()
+
+    def _check_settings(self) -> None:
+        object.__setattr__(self, "threshold", self.threshold or 0.0)
+        self._expect_whole("beam", "passes", "n_best")
+        self._expect_within("threshold", "[0, 1]")
+        self._expect_within("length_penalty", "[0, 10]")
+        self._expect("n_best", self.n_best <= self.beam, f"at most the beam, {self.beam}")
+        system = self._corrector
+        if type(system).log_probs is System.log_probs:
+            wanted = f"none, as {system.label} has no probabilities; search its own settings"
+            self._expect("threshold", not self.threshold, wanted)
+        if not isinstance(system, BeamSearched):
+            for name in ("length_penalty", "n_best"):
+                wanted = f"none, as {system.label} is not decoded by beam search"
+                self._expect(name, getattr(self, name) == 1, wanted)
+        if self.beam == 1:  # greedy search has no outputs to choose between
+            object.__setattr__(self, "length_penalty", 1.0)
+
+    def _check_members(self) -> None:
         members = self.members
         object.__setattr__(self, "model", members[0] if len(members) == 1 else members)
         trained = bool(members) and all(isinstance(member, Train) for member in members)
         self._expect("model", trained, "a Train step, a tuple of them, or a system such as Command")
-        for member in members:
-            own, first = member.vocabulary, members[0].vocabulary
-            if own != first and not own.has_the_pieces_of(first):
-                raise GecStudyError(
-                    f"An ensemble's models must share a vocabulary, but '{member.label}' and "
-                    f"'{members[0].label}' do not. Train them with the same Vocabulary."
-                )
         if (unit := members[0].vocabulary.unit) != self.data.unit:
             self._expect("data", False, f"a set whose unit is {unit!r}, as the model's is")
 
@@ -60,66 +88,119 @@ class Decode(Step):
         return tuple(self.model) if isinstance(self.model, tuple | list) else (self.model,)
 
     @property
+    def tuning(self) -> Facts:
+        """Those of its settings, beyond the beam, that are not at their defaults."""
+        names = ("threshold", "passes", "length_penalty", "n_best")
+        return {n: getattr(self, n) for n in names if getattr(self, n) != getattr(Decode, n)}
+
+    @property
     def uses_gpu(self) -> bool:  # type: ignore[override]
-        return self.system is None or self.system.uses_gpu
+        if self.passes > 1:
+            return self._corrector.uses_gpu or bool(self._corrector.members())
+        return self._corrector.uses_gpu and not self.threshold
 
     @property
     def label(self) -> str:
-        if self.system is not None:
-            return f"decode {self.data.name} with {self.system.label}"
-        ensemble = f" with an ensemble of {len(self.members)}" if len(self.members) > 1 else ""
-        return f"decode {self.data.name}{ensemble}"
+        by = f" with an ensemble of {len(self.members)}" if len(self.members) > 1 else ""
+        by = by if self.system is None else f" with {self.system.label}"
+        tuning = "".join(f", {name}={value:g}" for name, value in self.tuning.items())
+        return f"decode {self.data.name}{by}{tuning}"
 
     def dependencies(self) -> list[Step]:
-        return [*super().dependencies(), *self._system_needs()]
+        needs = self._corrector.needs(self.data)
+        return [*super().dependencies(), *self._inputs, *needs]
 
     def outside_facts(self) -> Facts:
         if self.system is None:
             return {}
-        own = {"version": self.system.version, "needs": [s.key for s in self._system_needs()]}
-        return {"system": own | self.system.outside_facts(self.data)}
+        return {"system": {"version": self.system.version} | self.system.outside_facts(self.data)}
 
     def check(self) -> None:
-        if self.system is not None:
-            self.system.check(self.data)
+        self._corrector.check(self.data)
 
-    def _system_needs(self) -> list[Step]:
-        if self.system is None:
-            return []
-        decoded = [decoding(member, self.data, self.beam) for member in self.system.members()]
-        return [*decoded, *self.system.needs(self.data)]
+    @cached_property
+    def _corrector(self) -> System:
+        return self.system or Trained(self.members)
+
+    @cached_property
+    def _inputs(self) -> list[Step]:
+        """The steps on the same data whose results it reads."""
+        if self.passes > 1:
+            return [self.but(passes=1)]
+        if self.threshold:
+            plain = self.but(threshold=0)
+            return [plain, ScoreEdits(plain, self._corrector, self.data)]
+        return [decoding(member, self.data, self.beam) for member in self._corrector.members()]
 
     def build(self, work: Work) -> Facts:
-        sources, began = self.data.load().sources, time.perf_counter()
-        outputs, facts = self._by_system(work) if self.system else self._by_network(work)
-        write_lines(work.folder / HYPOTHESES, outputs)
-        return {"sentences": len(sources), "seconds": time.perf_counter() - began} | facts
+        data, inputs = self.data, [work.path(step) for step in self._inputs]
+        sources, earlier = data.load().sources, [_facts(folder) for folder in inputs]
+        context = self.context(work.path, work.device, work.folder / ARTIFACTS)
+        context.artifacts.mkdir()
+        began, facts = time.perf_counter(), {"sentences": len(sources)}
+        if self.passes > 1 or self.threshold:
+            facts = earlier[0] | facts
+            if (inputs[0] / ARTIFACTS).is_dir():
+                shutil.copytree(inputs[0] / ARTIFACTS, context.artifacts, dirs_exist_ok=True)
+        if self.passes > 1:
+            outputs = self.running(context).after_first(sources, _outputs(inputs[0]))
+        elif self.threshold:
+            shutil.copyfile(inputs[1] / EDITS, context.artifacts / EDITS)
+            pairs = zip(sources, read_edits(inputs[1]), strict=True)
+            outputs = [confident(*pair, self.threshold) for pair in pairs]
+        else:
 
-    def _by_system(self, work: Work) -> tuple[list[str], Facts]:
-        def outputs_of(member: Any) -> list[str]:
-            return read_lines(work.path(decoding(member, data, self.beam)) / HYPOTHESES)
+            def outputs_of(member: Any) -> list[str]:
+                return _outputs(work.path(decoding(member, data, self.beam)))
 
-        assert self.system is not None
-        data, artifacts = self.data, work.folder / ARTIFACTS
-        artifacts.mkdir()
-        context = Context(
-            data, data.unit, data.language, self.beam, work.device, artifacts, work.path, outputs_of
+            stored = replace(context, data=data, outputs_of=outputs_of)
+            outputs = corrected_by(self._corrector, sources, stored)
+            facts |= {"parameters": _total(earlier, "parameters") or None} | context.facts
+        own = context.seconds_since(began) if self._corrector.is_timed else None
+        facts["decoding_seconds"] = _total(
+            [*earlier, {"decoding_seconds": own}], "decoding_seconds"
         )
-        return corrected_by(self.system, data.load().sources, context), context.facts
+        write_lines(work.folder / HYPOTHESES, outputs)
+        return facts
 
-    def _by_network(self, work: Work) -> tuple[list[str], Facts]:
-        from gec_study.decoding.rewriter import Rewriter
-        from gec_study.models.devices import choose_device
+    def context(self, path: Callable[[Step], Path], device: str, artifacts: Path) -> Context:
+        """For new text."""
+        search = {name: getattr(self, name) for name in ("beam", "length_penalty", "n_best")}
+        return Context(None, self.data.unit, self.data.language, device, artifacts, path, **search)
 
-        checkpoints = [work.path(member) / CHECKPOINT for member in self.members]
-        rewriter = Rewriter.load(checkpoints, choose_device(work.device))
-        gold = self.data.load()
-        # A pretrained model writes ordinary text, which must be cut as the gold is.
-        pretrained = isinstance(self.members[0].vocabulary, PretrainedFiles)
-        cut = rules_of(gold) if pretrained and gold.unit == "word" else None
-        return rewriter.rewrite(gold.sources, self.beam, cut=cut), {}
+    def running(self, context: Context) -> Passes:
+        """Corrects any sentences as it would those of its data. Members are run as well."""
+        members: dict[str, Passes] = {}
+
+        def outputs_of(member: Any, sentences: list[str]) -> list[str]:
+            step = decoding(member, self.data, self.beam)
+            if step.key not in members:
+                own = step.context(context.path, context.device, context.artifacts)
+                members[step.key] = step.running(own)
+            return members[step.key](sentences)
+
+        def rewrite(sentences: list[str]) -> list[str]:
+            given = replace(context, outputs_of=partial(outputs_of, sentences=sentences))
+            return corrected_by(self._corrector, sentences, given)
+
+        log_probs = partial(self._corrector.log_probs, context=context)
+        return Passes(rewrite, log_probs, self.threshold, self.passes)
 
 
 def decoding(member: Any, data: Dataset, beam: int = Decode.beam) -> Decode:
     """The step that gives a member's output for `data`."""
     return member.but(data=data) if isinstance(member, Decode) else Decode(member, data, beam)
+
+
+def _outputs(folder: Path) -> list[str]:
+    return list(stream_lines(folder / HYPOTHESES))
+
+
+def _facts(folder: Path) -> Facts:
+    return json.loads((folder / MANIFEST).read_bytes())["facts"]
+
+
+def _total(facts: list[Facts], name: str) -> float | None:
+    """None if any part of it is unknown."""
+    parts = [each.get(name) for each in facts]
+    return None if None in parts else sum(filter(None, parts))

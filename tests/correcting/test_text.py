@@ -2,8 +2,8 @@
 
 import warnings
 from random import Random
-from types import SimpleNamespace
 from unicodedata import normalize
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -25,15 +25,18 @@ PIECES = [
     *(" ", " ", " ", " ", "  ", "\t", "\u00a0", "\n", "\n\n", "\r\n", "\r", "\x0c", "\u2028"),
 ]
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=40).map("".join)
+pytestmark = pytest.mark.filterwarnings("ignore:Line .* the model")
 cutters = st.builds(Cutter, st.sampled_from(["word", "char"]), tokenized=st.booleans())
 
 
 def corrector(rewrite, cutter=None, max_length=256, errant=False):
-    subwords = SimpleNamespace(encode=lambda lines: [[*line.split(), "end"] for line in lines])
-    model = SimpleNamespace(
-        subwords=subwords, rewrite=lambda lines, *_, **__: [*map(rewrite, lines)]
-    )
-    return Corrector(model, cutter or Cutter(), 1, max_length, errant)
+    def encode(lines):
+        return [[*line.split(), "end"] for line in lines]
+
+    def each(lines):
+        return [*map(rewrite, lines)]
+
+    return Corrector(each, cutter or Cutter(), errant, encode, max_length)
 
 
 def corrected(text, changes, **options):
@@ -124,7 +127,8 @@ def test_the_output_has_the_models_characters_and_the_authors_blank_lines(text, 
         asked = cutter.tokenized or any(map(str.isalpha, line))
         expected += text[done : tokens[0].start] + (scramble(line) if asked else line)
         done = tokens[-1].end
-    output = corrector(scramble, cutter).correct_each([text])[0].text
+    with patch("gec_study.correcting.corrector.safe_edits", lambda s, o, edits, u: (edits, "")):
+        output = corrector(scramble, cutter).correct_each([text])[0].text
     got, wanted = (
         normalize("NFD", "".join(each.translate(straight).split()))
         for each in (output, expected + text[done:])
@@ -176,6 +180,44 @@ def test_a_stream_gives_the_same_wherever_its_blocks_end(text, cutter, size):
 )
 def test_an_edit_is_typeset_as_the_text_around_it(text, changes, expected):
     assert corrected(text, changes).text == expected
+
+
+ESSAY = "Fine.\nHe go to school by bus, because it is far from his house.\n"
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({", because it is far from his house": ""}, 'dropped ", because it is far from'),
+        ({"house": "house , and he likes it"}, 'added ", and he likes it"'),
+        ({"it is far from his house": "the weather was bad that day"}, 'made "it is far'),
+        # One word in common must not hide the loss.
+        ({"by bus , because it is far": "it"}, "cut"),
+    ],
+)
+def test_a_dropped_or_invented_clause_is_overruled_and_other_edits_stay(changes, said):
+    with pytest.warns(GecStudyWarning, match=f"Line 2: the model {said}.* words are kept"):
+        assert corrected(ESSAY, {"go": "goes"} | changes).text == ESSAY.replace("go", "goes")
+
+
+@pytest.mark.parametrize("loop", ["bus bus bus", "bus by bus by bus by bus", "bus ! ! ! !"])
+def test_a_sentence_on_which_the_model_loops_is_kept_whole(loop):
+    with pytest.warns(GecStudyWarning, match="Line 2: the model repeated itself"):
+        assert corrected(ESSAY, {"go": "goes", "bus": loop}).text == ESSAY
+
+
+@pytest.mark.parametrize(
+    ("text", "changes"),
+    [
+        ("It was very very very good.", {"was": "is"}),
+        ("Thier frends recieve presants.", {"Thier frends recieve": "Their friends receive"}),
+        ("I like very much the old films.", {"very much the old films": "the old films very much"}),
+        ("He went in order to see.", {"in order to": "to"}),
+    ],
+)
+def test_ordinary_corrections_are_not_overruled(text, changes):
+    with warnings.catch_warnings(action="error"):
+        assert corrected(text, changes).text != text
 
 
 def test_chinese_gets_no_spaces_and_keeps_those_it_has():

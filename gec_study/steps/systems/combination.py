@@ -58,7 +58,6 @@ class Combination(System):
         return choose_annotator(self.annotator, language, unit)
 
     def _outputs(self, context: Context) -> dict[str, list[str]]:
-        context.facts["seconds"] = None  # its own time would leave out that of its members
         return {name: context.outputs_of(member) for name, member in self._named_members.items()}
 
 

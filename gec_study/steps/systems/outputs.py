@@ -1,6 +1,7 @@
 """A system known only by the outputs that it published."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import PathLike, read_hypotheses
 from gec_study.corpora.origins import Origin, Selection
 from gec_study.errors import GecStudyError
+from gec_study.scoring.fit import check_fit
 from gec_study.scoring.retokenize import tokenize_like
 from gec_study.steps.description import content_hash
 from gec_study.steps.step import Facts
@@ -24,6 +26,8 @@ class Outputs(System):
     name: str = field(default="", metadata={"in_key": False})
     parameters: float | None = None
     tokenize: bool = False
+
+    is_timed = False
 
     def __post_init__(self) -> None:
         usable = isinstance(self.files, Mapping) and all(
@@ -48,11 +52,16 @@ class Outputs(System):
         return {"file": content_hash(Path(self.files[listed])) if listed else "missing"}
 
     def check(self, data: Dataset) -> None:
-        self._read(self._listed_for(data))
+        listed = self._listed_for(data)
+        lines = self._read(listed)
+        try:
+            with warnings.catch_warnings(action="ignore"):  # its score will carry these caveats
+                check_fit(lines, listed.load(), str(self.files[listed]))
+        except GecStudyError as error:
+            raise GecStudyError(f"{str(error).partition(', or add --no-check')[0]}.") from None
 
     def correct(self, sentences: list[str], context: Context) -> list[str]:
-        # Reading a file says nothing of the system's speed.
-        context.facts.update(parameters=self.parameters, seconds=None)
+        context.facts["parameters"] = self.parameters
         if context.data is None:
             return self._looked_up(sentences)
         listed = self._listed_for(context.data)

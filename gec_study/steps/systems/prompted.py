@@ -9,11 +9,10 @@ from gec_study.corpora.corpus import Unit
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import write_lines
 from gec_study.models.pretrained.architecture import Pretrained
-from gec_study.scoring.retokenize import rules_of
 from gec_study.steps.pretrained import PretrainedFiles, PromptCheckpoint
 from gec_study.steps.step import Facts, Step
-from gec_study.steps.systems.system import Context, System
-from gec_study.steps.train import CHECKPOINT
+from gec_study.steps.systems.networks import BeamSearched
+from gec_study.steps.systems.system import Context
 
 if TYPE_CHECKING:
     from gec_study.decoding.rewriter import Rewriter
@@ -24,13 +23,11 @@ MANY_UNRELATED = 0.1
 
 
 @dataclass(frozen=True)
-class Prompted(System):
+class Prompted(BeamSearched):
     """What `Decode` makes of a `Pretrained`."""
 
     pretrained: Pretrained
     unit: Unit
-
-    uses_gpu = True
 
     @property
     def label(self) -> str:
@@ -45,27 +42,20 @@ class Prompted(System):
     def needs(self, data: Dataset) -> list[Step]:
         return [self.checkpoint]
 
-    def correct(self, sentences: list[str], context: Context) -> list[str]:
-        from gec_study.decoding.rewriter import Rewriter
-        from gec_study.models.devices import choose_device
+    def checkpoints(self) -> tuple[Step, ...]:
+        return (self.checkpoint,)
 
-        if (rewriter := context.cache.get(self.checkpoint.key)) is None:
-            folder = context.path(self.checkpoint) / CHECKPOINT
-            rewriter = Rewriter.load([folder], choose_device(context.device))
-            context.cache[self.checkpoint.key] = rewriter
-        cut = rules_of(context.data.load()) if context.data and self.unit == "word" else None
-        outputs = rewriter.rewrite(sentences, context.beam, cut=cut)
+    def correct(self, sentences: list[str], context: Context) -> list[str]:
+        outputs = super().correct(sentences, context)
         if context.data:
-            context.facts.update(self._report(rewriter, sentences, context))
+            context.facts.update(self._report(self.rewriter(context), sentences, context))
         return outputs
 
     def _report(self, rewriter: "Rewriter", sentences: list[str], context: Context) -> Facts:
-        from torch import nn
-
         from gec_study.models.pretrained.prompting.answers import CHANGES, UNRELATED, Answers
 
-        answers, network = rewriter.subwords, rewriter.model
-        assert isinstance(answers, Answers) and isinstance(network, nn.Module)
+        answers = rewriter.subwords
+        assert isinstance(answers, Answers)
         logged = (json.dumps(case, ensure_ascii=False) for case in answers.log)
         write_lines(context.artifacts / CLEANED, logged)
         notes = []
@@ -84,6 +74,5 @@ class Prompted(System):
             notes.append(f"{len(shown)} of the examples are scored too, so scores may be too high.")
         return {
             **{f"answers_{change}": answers.counts[change] for change in CHANGES},
-            "parameters": sum(each.numel() for each in network.parameters()),
             "notes": notes,
         }

@@ -13,11 +13,16 @@ from gec_study.errors import GecStudyError
 from gec_study.settings import Settings
 from gec_study.steps.step import Facts, Step
 
+HYPOTHESES = "hypotheses.txt"
 ARTIFACTS = "artifacts"
 # For a field that is no part of the result, or that the system describes in `outside_facts`.
 UNDESCRIBED = {"described": False}
 
 Loaded = TypeVar("Loaded")
+
+
+def _no_members(member: Any) -> list[str]:
+    raise GecStudyError("The outputs of members are given only to a system's `correct`.")
 
 
 @dataclass(frozen=True)
@@ -28,14 +33,16 @@ class Context:
     data: Dataset | None
     unit: Unit
     language: str
-    beam: int
     device: str
     # Files written here are logged to MLflow with the run's scores.
     artifacts: Path
     # The folder of a step that the system needs.
     path: Callable[[Step], Path]
     # What one of the system's members makes of the same sentences.
-    outputs_of: Callable[[Any], list[str]]
+    outputs_of: Callable[[Any], list[str]] = _no_members
+    beam: int = 5
+    length_penalty: float = 1.0
+    n_best: int = 1
     # Numbers put here become MLflow metrics, such as `parameters`. "notes" is a list of warnings.
     facts: Facts = field(default_factory=dict)
     cache: dict[str, Any] = field(default_factory=dict)
@@ -49,6 +56,9 @@ class Context:
             self.facts["loading_seconds"] = self.facts.get("loading_seconds", 0) + spent
         return self.cache[name]
 
+    def seconds_since(self, began: float) -> float:
+        return time.perf_counter() - began - self.facts.get("loading_seconds", 0)
+
 
 @dataclass(frozen=True)
 class System(Settings, ABC):
@@ -57,6 +67,8 @@ class System(Settings, ABC):
     # Raise it when the same settings would now give other sentences.
     version: ClassVar[int] = 1
     uses_gpu: ClassVar[bool] = False
+    # Whether the time that `correct` takes is the system's speed.
+    is_timed: ClassVar[bool] = True
     _not_in_key: ClassVar[tuple[str, ...]] = ("label", "check")
 
     @abstractmethod
