@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gec_study.errors import GecStudyError
-from gec_study.reports.analyses.edits import corrections, per_type, trust
-from gec_study.reports.analyses.scores import differences, overview, precision_recall
+from gec_study.reports.analyses.edits import corrections, gold_types, per_type, trust
+from gec_study.reports.analyses.scores import differences, groups, overview, precision_recall
 from gec_study.reports.analyses.training import datasets, joint_diagram, models, pseudo_data
 from gec_study.reports.analyses.tuning import search, sweeps
 from gec_study.reports.exhibits import Analysis, Exhibit, Table
@@ -13,12 +13,18 @@ from gec_study.reports.style import figure_style
 from gec_study.study.results import StudyResults
 
 SECTIONS: dict[str, list[Analysis]] = {
-    "Results": [overview.main_results, differences.overall, precision_recall.precision_recall],
+    "Results": [
+        overview.main_results,
+        differences.overall,
+        groups.by_group,
+        precision_recall.precision_recall,
+    ],
     "Error types": [
         per_type.per_type_table,
         per_type.per_type_bars,
         per_type.per_type_heat_map,
         differences.by_type,
+        gold_types.recall_by_gold_type,
         trust.trust,
     ],
     "Search": [search.surface, sweeps.sweeps, search.history, search.importance],
