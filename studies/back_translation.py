@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from gec_study import Comparison, Score, main, presets
+from gec_study import Comparison, Decode, Score, Vote, main, presets
 
 COMBINATIONS = [
     ("Transformer",),
@@ -26,10 +26,20 @@ def define(preset: str) -> Comparison:
     def pseudo_data_from(architectures: tuple[str, ...], seed: int) -> Score:
         return setup.score(setup.fine_tuned(setup.pre_trained(architectures, seed)))
 
+    def vote(seed: int) -> Score:
+        """The edits that two of the three single correctors agree on. It trains nothing new."""
+        correctors = {
+            name: pseudo_data_from((name,), seed).output for name in setup.back_translators
+        }
+        # The practice preset must run without spaCy's model.
+        annotator = "plain" if preset == "practice" else "errant"
+        return Score(Decode(Vote(correctors, at_least=2, annotator=annotator), setup.dev))
+
     return Comparison(
         "back-translation",
         {"none": no_pseudo_data, "none, equal updates": equal_updates}
-        | {" & ".join(names): partial(pseudo_data_from, names) for names in COMBINATIONS},
+        | {" & ".join(names): partial(pseudo_data_from, names) for names in COMBINATIONS}
+        | {"vote of the three": vote},
         seeds={"practice": 1, "cpu": 2}.get(preset, 3),
         tests=setup.tests,
         revision=2,

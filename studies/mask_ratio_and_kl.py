@@ -5,15 +5,19 @@ from gec_study import Float, JointARNAR, Score, Study, main, presets
 # trials, seeds, finalists, fresh seeds
 BUDGETS = {
     "practice": (4, 1, 1, 1),
-    "cpu": (6, 1, 1, 1),
+    "cpu": (6, 1, 2, 2),
     "gpu": (20, 3, 3, 3),
     "paper": (24, 3, 3, 3),
 }
+# δ and α: the paper's best for English, and at `cpu`, where trials are few, a spread around it.
+PAPERS_BEST = (0.20, 0.5)
+SPREAD = [(0.20, 0.0), (0.20, 0.15), (0.10, 0.15), (0.10, 0.5), (0.30, 0.3)]
 
 
 def define(preset: str) -> Study:
     setup = presets.cao(preset, revision=2)
     trials, seeds, finalists, fresh_seeds = BUDGETS[preset]
+    points = [PAPERS_BEST, *SPREAD] if preset == "cpu" else [PAPERS_BEST]
 
     def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:
         return setup.score(setup.corrector(seed, JointARNAR(mask_ratio, kl_weight)))
@@ -26,7 +30,7 @@ def define(preset: str) -> Study:
         trial,
         baseline=baseline,
         space={"mask_ratio": Float(0.10, 0.35), "kl_weight": Float(0.0, 1.2)},
-        always_try=[{"mask_ratio": 0.20, "kl_weight": 0.5}],  # the paper's best for English
+        always_try=[{"mask_ratio": ratio, "kl_weight": weight} for ratio, weight in points],
         trials=trials,
         seeds=seeds,
         finalists=finalists,

@@ -63,7 +63,8 @@ class Rewriter:
 
         def search(sources: list[list[int]]) -> list[list[int]]:
             if isinstance(self.model, Seq2Seq) and not self.model.autoregressive:
-                return self.model.search(Sentences.of(sources, self.device), beams, iterations)
+                with torch.inference_mode():
+                    return self.model.search(Sentences.of(sources, self.device), beams, iterations)
             few = len(sources) <= MOST_SENTENCES_BY_DRAFT
             if few and beams == 1 and not noise and self.model.reads_drafts:
                 return [draft_search(self.model, source, self.device) for source in sources]

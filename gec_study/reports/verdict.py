@@ -2,6 +2,7 @@
 
 from gec_study.errors import GecStudyError
 from gec_study.reports import contrast
+from gec_study.reports.analyses.training.budgets import unfair_budgets
 from gec_study.reports.degenerate import output_warnings
 from gec_study.reports.selection import (
     baseline_and_best,
@@ -56,7 +57,7 @@ def cautions(study: StudyResults) -> list[str]:
         )
     if failed := [system for system in study.systems if system.state == "failed"]:
         said.append(f"{counted(len(failed), 'run')} failed.")
-    said += output_warnings(study, study.systems)
+    said += output_warnings(study, study.systems) + unfair_budgets(study)
     if pruned := [system for system in study.systems if system.state == "pruned"]:
         said.append(f"Pruning stopped {counted(len(pruned), 'trial')}: a slow starter may be lost.")
     if BEA_TEST in study.tests and not any(BEA_TEST in each.results for each in study.systems):

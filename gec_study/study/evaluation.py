@@ -29,9 +29,9 @@ def evaluate(dev: Score, tests: Sequence[Dataset], pseudo_sample: int | None) ->
 
 
 def evaluate_winner(dev: Score, tests: Sequence[Dataset], pseudo_sample: int | None) -> Run:
-    """Also the confidence of a trained model."""
+    """Also the confidence of a trained autoregressive model."""
     run = evaluate(dev, tests, pseudo_sample)
-    if dev.output.members:
+    if dev.output.members and dev.output.members[0].model.autoregressive:
         run.steps["confidence"] = Confidence(dev.output.members[0], dev.output.data)
     return run
 

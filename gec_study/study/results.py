@@ -1,5 +1,6 @@
 """What a study found, as plain values. Reports are made from these and from nothing else."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Protocol
@@ -8,6 +9,7 @@ from gec_study.combining.learning import Trust
 from gec_study.scoring.caveats import caveats_in, of_set_name, with_caveats, without_caveats
 from gec_study.scoring.scores import Counts, Scores
 from gec_study.scoring.user_metric import USER
+from gec_study.study.budgets import Stage
 from gec_study.study.space import Point
 
 IMPORTED = "imported"
@@ -116,6 +118,8 @@ class System:
     pseudo: dict[int | None, list[PseudoCorpus]] = field(default_factory=dict)
     # MLflow's params, such as "model.width".
     params: dict[str, str] = field(default_factory=dict)
+    # The training of its first seed.
+    stages: Sequence[Stage] = ()
 
     def on(self, split: str) -> list[Result]:
         """A result for each seed. Empty until all are in, and if they were scored differently."""

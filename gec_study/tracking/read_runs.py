@@ -7,6 +7,7 @@ from dataclasses import replace
 from mlflow.entities import Run
 
 from gec_study.scoring.scores import Counts
+from gec_study.study.budgets import Stage
 from gec_study.study.keys import from_key
 from gec_study.study.results import Basis, PseudoCorpus, Result, System
 from gec_study.tracking.client import PREFIX
@@ -40,6 +41,7 @@ def system_of(top: Run, members: list[Run], state: str, shared: dict[str, Run]) 
         tags.get("failure", ""),
         {seed: corpora for seed, run in seeds.items() if (corpora := _pseudo(run, shared))},
         params=top.data.params,
+        stages=_stages(next(iter(seeds.values()), top)),
     )
 
 
@@ -64,6 +66,10 @@ def results_of(run: Run) -> list[Result]:
         result = Result(run.info.run_id, _seed(run), split, basis, value, total, by_type)
         results.append(replace(result, outputs=tags.get(f"outputs/{split}", "")))
     return results
+
+
+def _stages(run: Run) -> list[Stage]:
+    return [Stage(**stage) for stage in json.loads(own_tags(run).get("stages", "[]"))]
 
 
 def _counts(metrics: dict[str, float], split: str, suffix: str = "") -> Counts:

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from gec_study.reports.exhibits import Number, Row, Table
 from gec_study.reports.selection import compared
 from gec_study.study.budgets import Stage, budget_warnings
-from gec_study.study.results import StudyResults, System
+from gec_study.study.results import StudyResults
 
 
 def training_budgets(study: StudyResults) -> Iterator[Table]:
     if systems := [system for system in compared(study) if system.stages]:
-        notes = ["Each system's first seed. Tokens are target pieces.", *unfair_budgets(study)]
+        notes = ["Each system's first seed. Tokens are target pieces."]
         yield budget_table({system.name: system.stages for system in systems}, notes)
 
 
 def unfair_budgets(study: StudyResults) -> list[str]:
-    systems: list[System] = compared(study)
+    systems = compared(study)
     return budget_warnings(
         {system.name: system.stages for system in systems},
         {system.name: system.baseline for system in systems},
