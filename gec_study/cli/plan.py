@@ -33,7 +33,7 @@ def show_plan(
     entries, unchosen = samples, 0
     if isinstance(study, Study):
         entries, unchosen = _search_entries(study, home, retry_failed)
-    remarks = _remarks(study, unchosen) if isinstance(study, Study) else []
+    remarks = _remarks(study, samples, unchosen) if isinstance(study, Study) else []
     print(f"Plan of {study.name} in {home.root}, seeds {study.seed_list}")
     listed: dict[str, Step] = {}
     shown = entries or _example(study, samples)
@@ -99,9 +99,9 @@ def _example(study: Study | Comparison, samples: list[Entry]) -> list[Entry]:
     return study.entries_at("a trial such as this", point)
 
 
-def _remarks(study: Study, unchosen: int) -> list[str]:
+def _remarks(study: Study, samples: list[Entry], unchosen: int) -> list[str]:
     remarks = [f"Optuna has yet to choose {unchosen} trials."] if unchosen else []
-    if study.finalists:
+    if study.finalists_of([entry for entry in samples if entry.role == "trial"]):
         remarks.append(
             f"The best {study.finalists} and the baseline are then trained on "
             f"{study.fresh_seeds} fresh seed{'s' * (study.fresh_seeds != 1)}."

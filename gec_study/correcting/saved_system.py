@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gec_study.correcting.corrector import Corrector, has_errant
 from gec_study.correcting.cutting import Cutter
 from gec_study.correcting.model import check_device
-from gec_study.decoding.passes import Passes
 from gec_study.errors import GecStudyError
 from gec_study.settings import Settings
 from gec_study.steps.decode import Decode
@@ -27,14 +27,12 @@ class SavedSystem(Settings):
     beam: int | None = None
     language: str | None = None
 
-    def load(self, device: str = "auto") -> Passes:
+    def load(self, device: str = "auto") -> Any:
         check_device(device)
         decode = self.decode.but(beam=self.beam, n_best=1) if self.beam else self.decode
         return decode.running(decode.context(self._path, device, self.scratch))
 
-    def corrector(
-        self, loaded: Passes, *, tokenized: bool = False, typed: bool = False
-    ) -> Corrector:
+    def corrector(self, loaded: Any, *, tokenized: bool = False, typed: bool = False) -> Corrector:
         unit, language = self.decode.data.unit, self.language or self.decode.data.language
         errant = typed and (unit, language) == ("word", "en") and has_errant()
         return Corrector(loaded, Cutter(unit, language, tokenized), errant)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from gec_study.errors import GecStudyError
 from gec_study.reports.analyses.edits import corrections, gold_types, per_type, trust
-from gec_study.reports.analyses.scores import differences, groups, overview, precision_recall
+from gec_study.reports.analyses.scores import cost, differences, groups, overview, precision_recall
 from gec_study.reports.analyses.training import datasets, joint_diagram, models, pseudo_data
-from gec_study.reports.analyses.tuning import search, sweeps
+from gec_study.reports.analyses.tuning import search, sweeps, thresholds
 from gec_study.reports.exhibits import Analysis, Exhibit, Table
 from gec_study.reports.style import figure_style
 from gec_study.study.results import StudyResults
@@ -18,6 +18,7 @@ SECTIONS: dict[str, list[Analysis]] = {
         differences.overall,
         groups.by_group,
         precision_recall.precision_recall,
+        cost.cost,
     ],
     "Error types": [
         per_type.per_type_table,
@@ -27,7 +28,13 @@ SECTIONS: dict[str, list[Analysis]] = {
         gold_types.recall_by_gold_type,
         trust.trust,
     ],
-    "Search": [search.surface, sweeps.sweeps, search.history, search.importance],
+    "Search": [
+        search.surface,
+        sweeps.sweeps,
+        thresholds.thresholds,
+        search.history,
+        search.importance,
+    ],
     "Data": [datasets.datasets, pseudo_data.edit_pairs, pseudo_data.combinations],
     "Corrections": [corrections.coincidence, corrections.case_studies],
     "Models": [joint_diagram.joint_diagram, models.training_curves, models.confidence],

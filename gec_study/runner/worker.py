@@ -1,7 +1,9 @@
 """What runs inside a Ray worker."""
 
 import gc
+import os
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +18,7 @@ from gec_study.study.trial_errors import with_traceback
 
 # What a process holds on a GPU beside its tensors, which torch does not count.
 CUDA_CONTEXT_BYTES = 700 * 2**20
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
 # How CUDA's own libraries report it, when they and not torch run out of memory.
 CUDA_FULL = ("CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED", "CUDNN_STATUS_ALLOC_FAILED")
 
@@ -55,9 +58,9 @@ def build(request: BuildRequest) -> dict[str, Any]:
 
 def _build(request: BuildRequest) -> dict[str, Any]:
     try:
-        if any(step.uses_gpu for step in request.steps):
-            import torch
-
+        # Importing torch takes seconds, and a program or a function may not need it.
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(request.threads)))
+        if torch := sys.modules.get("torch"):
             torch.set_num_threads(request.threads)
         for step in request.steps:
             request.store.build(

@@ -118,6 +118,8 @@ class System:
     pseudo: dict[int | None, list[PseudoCorpus]] = field(default_factory=dict)
     # MLflow's params, such as "model.width".
     params: dict[str, str] = field(default_factory=dict)
+    # Those of "parameters", "training_seconds" and "sentences_per_second" that are known.
+    cost: dict[str, float] = field(default_factory=dict)
     # The training of its first seed.
     stages: Sequence[Stage] = ()
 

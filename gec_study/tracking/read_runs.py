@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import replace
+from statistics import fmean
 
 from mlflow.entities import Run
 
@@ -41,6 +42,7 @@ def system_of(top: Run, members: list[Run], state: str, shared: dict[str, Run]) 
         tags.get("failure", ""),
         {seed: corpora for seed, run in seeds.items() if (corpora := _pseudo(run, shared))},
         params=top.data.params,
+        cost=_cost(members),
         stages=_stages(next(iter(seeds.values()), top)),
     )
 
@@ -70,6 +72,16 @@ def results_of(run: Run) -> list[Result]:
 
 def _stages(run: Run) -> list[Stage]:
     return [Stage(**stage) for stage in json.loads(own_tags(run).get("stages", "[]"))]
+
+
+def _cost(runs: list[Run]) -> dict[str, float]:
+    """The mean over those of its seeds that logged each."""
+    found = defaultdict(list)
+    for run in runs:
+        for key, value in run.data.metrics.items():
+            if key.startswith("cost/"):
+                found[key.removeprefix("cost/")].append(value)
+    return {name: fmean(values) for name, values in found.items()}
 
 
 def _counts(metrics: dict[str, float], split: str, suffix: str = "") -> Counts:

@@ -1,5 +1,6 @@
 """The model behind a tracked study or run."""
 
+import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from gec_study.correcting.model import Model
+from gec_study.correcting.saved_system import SYSTEM, SavedSystem
 from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.home.manifests import StoredSteps
@@ -18,6 +20,9 @@ from gec_study.steps.train import CHECKPOINT
 from gec_study.study.entry import DEV
 from gec_study.study.results import IMPORTED, Result, StudyResults, System
 from gec_study.tracking.read_runs import own_tags
+from gec_study.user_code.loading import load_saved
+
+_NOT_MODELS = ("decode-", "scoreedits-")
 
 
 class NoModel(GecStudyError):
@@ -69,13 +74,24 @@ class TrackedModel:
         run = client.get_run(self.result.run_id)
         params = run.data.params
         if label := own_tags(run).get("system"):
-            raise NoModel(f"{self.system.name} is {label}, which has no trained weights.")
+            raise NoModel(f"{self.system.name} is {label}, which has no trained weights to copy.")
         return Model(
             self._stored_checkpoints(run, home) or self._logged_checkpoints(run, client, scratch),
             int(params.get("beam", Model.beam)),
             int(params.get("recipe.max_length", Model.max_length)),
             own_tags(run).get("language"),
+            float(params.get("decode.threshold", Model.threshold)),
+            int(params.get("decode.passes", Model.passes)),
+            float(params.get("decode.length_penalty", Model.length_penalty)),
         )
+
+    def fetch_any(self, client: MlflowClient, home: Home, scratch: Path) -> Model | SavedSystem:
+        """Also a system that has no weights. Loading that runs the code that its run holds."""
+        run = client.get_run(self.result.run_id)
+        if "system" not in own_tags(run):
+            return self.fetch(client, home, scratch)
+        folder = local_folder(f"{run.info.artifact_uri}/{SYSTEM}", client, scratch)
+        return SavedSystem(load_saved(folder), home.store, scratch)
 
     def _stored_checkpoints(self, run: Run, home: Home) -> tuple[Path, ...]:
         """A run names its score, which needs an output, which needs the models."""
@@ -83,7 +99,9 @@ class TrackedModel:
         # Another home may have built the same step for a shared server, with other weights.
         value = stored.manifest(score).get("facts", {}).get("value", math.nan)
         outputs = stored.needs(score) if math.isclose(value, self.result.value) else []
-        folders = [stored.root / key / CHECKPOINT for each in outputs for key in stored.needs(each)]
+        needs = (stored.root / key for each in outputs for key in stored.needs(each))
+        # A threshold or further passes need an earlier output too.
+        folders = [each / CHECKPOINT for each in needs if not each.name.startswith(_NOT_MODELS)]
         return tuple(folders) if all(folder.is_dir() for folder in folders) else ()
 
     def _logged_checkpoints(
@@ -91,10 +109,18 @@ class TrackedModel:
     ) -> tuple[Path, ...]:
         origin = self.study.named(self.system.origin) if self.system.role == "ensemble" else None
         members = [client.get_run(each) for each in origin.runs.values()] if origin else [run]
+        uris = (_holder_of_weights(each, client).info.artifact_uri for each in members)
         return tuple(
-            local_folder(f"{each.info.artifact_uri}/{CHECKPOINT}", client, scratch / str(number))
-            for number, each in enumerate(members)
+            local_folder(f"{uri}/{CHECKPOINT}", client, scratch / str(number))
+            for number, uri in enumerate(uris)
         )
+
+
+def _holder_of_weights(run: Run, client: MlflowClient) -> Run:
+    """Runs that tune one model's decoding share its run, which is the last that they came from."""
+    if not any(name.startswith("decode.") for name in run.data.params):
+        return run
+    return client.get_run(json.loads(own_tags(run)["came_from"])[-1])
 
 
 def local_folder(uri: str, client: MlflowClient, scratch: Path) -> Path:

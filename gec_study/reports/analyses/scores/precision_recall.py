@@ -30,20 +30,20 @@ def precision_recall(study: StudyResults) -> Iterator[Plot]:
     figure, plot = style.new_figure(2.6)
     named = {s.run_id: s for s in with_imported(study, own) if s in systems}
     entries = []
-    if others := [_place(each, split) for each in systems if each.run_id not in named]:
+    if others := [place_of(each, split) for each in systems if each.run_id not in named]:
         size = 3 if len(others) < 60 else 1.5
         (dots,) = plot.plot(*zip(*others, strict=True), "o", color="#A8A8A8", markersize=size)
         entries.append((dots, "trials"))
     for index, system in enumerate(named.values()):
         (dot,) = plot.plot(
-            *_place(system, split),
+            *place_of(system, split),
             style.marker(index),
             color=style.system_colour(index),
             markersize=5,
         )
         entries.append((dot, column_name(system)))
     plot.margins(0.2)
-    _draw_equal_f(plot, min(_f(*reversed(_place(each, split))) for each in systems))
+    draw_equal_f(plot, min(_f(*reversed(place_of(each, split))) for each in systems))
     plot.set(xlabel="recall", ylabel="precision")
     figure.suptitle(style.wrapped(set_label(split, systems[0].basis(split)), 48), fontsize=7.5)
     style.legend_below(figure, entries)
@@ -51,12 +51,12 @@ def precision_recall(study: StudyResults) -> Iterator[Plot]:
     yield Plot("precision-recall", "Precision and recall", figure, notes)
 
 
-def _place(system: System, split: str) -> tuple[float, float]:
+def place_of(system: System, split: str) -> tuple[float, float]:
     totals = [result.total for result in system.on(split) if result.total]
     return fmean(100 * t.recall for t in totals), fmean(100 * t.precision for t in totals)
 
 
-def _draw_equal_f(plot: Axes, lowest: float) -> None:
+def draw_equal_f(plot: Axes, lowest: float) -> None:
     """Each line is labelled where it leaves the frame on the right, clear of every point."""
     (left, right), (bottom, top) = plot.get_xlim(), plot.get_ylim()
     recall = np.linspace(max(left - 0.5, 0.01), min(right + 0.5, 100), 400)
