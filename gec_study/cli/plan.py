@@ -8,7 +8,7 @@ from gec_study.cli.printing import print_table, say
 from gec_study.errors import GecStudyError
 from gec_study.home.definition import Definition
 from gec_study.home.home import Home
-from gec_study.reports.analyses.training.budgets import budget_table
+from gec_study.reports.budgets import budget_table
 from gec_study.search.changes import refuse_changes
 from gec_study.steps.back_translate import BackTranslate, Shard
 from gec_study.steps.step import Step, upstream_first

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 # Format 1 has none of these. A model that leaves them at their defaults is still written in it.
-TUNING = ("threshold", "passes", "length_penalty")
+TUNING = ("threshold", "passes", "length_penalty", "iterations")
 DESCRIPTION = "corrector.json"
 CONFIG = "config.json"
 # Where a folder may keep its model: as itself, as a step or a run does, or as an MLflow model.
@@ -36,9 +36,10 @@ class Model(Settings):
     threshold: float = 0.0
     passes: int = 1
     length_penalty: float = 1.0
+    iterations: int = 10
 
     def __post_init__(self) -> None:
-        self._expect_whole("beam", "max_length", "passes")
+        self._expect_whole("beam", "max_length", "passes", "iterations")
 
     @classmethod
     def in_folder(cls, folder: Path) -> Self:
@@ -105,7 +106,7 @@ class Model(Settings):
         errant = typed and (unit, language) == ("word", "en") and has_errant()
         cutter = Cutter(unit, language, tokenized)
         search = {"beams": self.beam, "length_penalty": self.length_penalty, "cut": cutter.spaced}
-        rewrite = partial(rewriter.rewrite, **search)  # type: ignore[arg-type]
+        rewrite = partial(rewriter.rewrite, iterations=self.iterations, **search)  # type: ignore[arg-type]
         passes = Passes(rewrite, rewriter.log_probs, self.threshold, self.passes)
         return Corrector(passes, cutter, errant, rewriter.subwords.encode, self.max_length)
 

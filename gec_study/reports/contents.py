@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gec_study.errors import GecStudyError
+from gec_study.reports import budgets
 from gec_study.reports.analyses.edits import corrections, gold_types, per_type, trust
 from gec_study.reports.analyses.scores import cost, differences, groups, overview, precision_recall
 from gec_study.reports.analyses.training import datasets, joint_diagram, models, pseudo_data
-from gec_study.reports.analyses.tuning import search, sweeps, thresholds
+from gec_study.reports.analyses.tuning import gains, search, sweeps, thresholds
 from gec_study.reports.exhibits import Analysis, Exhibit, Table
 from gec_study.reports.style import figure_style
 from gec_study.study.results import StudyResults
@@ -29,6 +30,7 @@ SECTIONS: dict[str, list[Analysis]] = {
         trust.trust,
     ],
     "Search": [
+        gains.gains,
         search.surface,
         sweeps.sweeps,
         thresholds.thresholds,
@@ -37,7 +39,12 @@ SECTIONS: dict[str, list[Analysis]] = {
     ],
     "Data": [datasets.datasets, pseudo_data.edit_pairs, pseudo_data.combinations],
     "Corrections": [corrections.coincidence, corrections.case_studies],
-    "Models": [joint_diagram.joint_diagram, models.training_curves, models.confidence],
+    "Models": [
+        joint_diagram.joint_diagram,
+        budgets.training_budgets,
+        models.training_curves,
+        models.confidence,
+    ],
     "All runs": [overview.trials],
 }
 

@@ -2,7 +2,7 @@
 
 from gec_study.errors import GecStudyError
 from gec_study.reports import contrast
-from gec_study.reports.analyses.training.budgets import unfair_budgets
+from gec_study.reports.budgets import unfair_budgets
 from gec_study.reports.degenerate import output_warnings
 from gec_study.reports.selection import (
     baseline_and_best,

@@ -31,6 +31,7 @@ class Decode(Step):
 
     An edit whose confidence is below `threshold` is dropped. A sentence is corrected again until
     it stops changing, in at most `passes` passes. Both start from the plain output, decoded once.
+    `iterations` are those of a CMLM's mask-predict, for which `beam` counts the lengths tried.
     """
 
     model: Train | tuple[Train, ...] | System | Pretrained
@@ -41,6 +42,7 @@ class Decode(Step):
     passes: int = added_later(1)
     length_penalty: float = added_later(1.0)
     n_best: int = added_later(1)
+    iterations: int = added_later(10)
 
     def __post_init__(self) -> None:
         self._expect("data", isinstance(self.data, Dataset), "a Dataset")
@@ -52,15 +54,20 @@ class Decode(Step):
 
     def _check_settings(self) -> None:
         object.__setattr__(self, "threshold", self.threshold or 0.0)
-        self._expect_whole("beam", "passes", "n_best")
+        self._expect_whole("beam", "passes", "n_best", "iterations")
         self._expect_within("threshold", "[0, 1]")
         self._expect_within("length_penalty", "[0, 10]")
         self._expect("n_best", self.n_best <= self.beam, f"at most the beam, {self.beam}")
         system = self._corrector
-        if type(system).log_probs is System.log_probs:
+        fills_masks = not all(member.model.autoregressive for member in self.members)
+        if fills_masks:
+            self._expect("model", len(self.members) == 1, "one CMLM: they form no ensemble")
+        else:
+            self._expect("iterations", self.iterations == Decode.iterations, "it to a CMLM only")
+        if fills_masks or type(system).log_probs is System.log_probs:
             wanted = f"none, as {system.label} has no probabilities; search its own settings"
             self._expect("threshold", not self.threshold, wanted)
-        if not isinstance(system, BeamSearched):
+        if fills_masks or not isinstance(system, BeamSearched):
             for name in ("length_penalty", "n_best"):
                 wanted = f"none, as {system.label} is not decoded by beam search"
                 self._expect(name, getattr(self, name) == 1, wanted)
@@ -90,7 +97,7 @@ class Decode(Step):
     @property
     def tuning(self) -> Facts:
         """Those of its settings, beyond the beam, that are not at their defaults."""
-        names = ("threshold", "passes", "length_penalty", "n_best")
+        names = ("threshold", "passes", "length_penalty", "n_best", "iterations")
         return {n: getattr(self, n) for n in names if getattr(self, n) != getattr(Decode, n)}
 
     @property
@@ -165,7 +172,8 @@ class Decode(Step):
 
     def context(self, path: Callable[[Step], Path], device: str, artifacts: Path) -> Context:
         """For new text."""
-        search = {name: getattr(self, name) for name in ("beam", "length_penalty", "n_best")}
+        names = ("beam", "length_penalty", "n_best", "iterations")
+        search = {name: getattr(self, name) for name in names}
         return Context(None, self.data.unit, self.data.language, device, artifacts, path, **search)
 
     def running(self, context: Context) -> Passes:

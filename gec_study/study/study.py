@@ -210,4 +210,5 @@ def repeat_name(name: str) -> str:
 
 
 def _has_ensemble(runs: Mapping[int | None, Run]) -> bool:
-    return len(runs) > 1 and all(run.dev.output.members for run in runs.values())
+    each = [run.dev.output.members for run in runs.values()]
+    return len(runs) > 1 and all(members and members[0].model.autoregressive for members in each)

@@ -7,6 +7,7 @@ from gec_study.errors import GecStudyError
 from gec_study.models.architectures import CNN, LSTM, Transformer
 from gec_study.models.pretrained import hub
 from gec_study.models.pretrained.architecture import Pretrained
+from gec_study.steps.analyse import Confidence
 from gec_study.steps.back_translate import BackTranslate, NoiseFor, Shard
 from gec_study.steps.decode import Decode
 from gec_study.steps.evaluate import Score
@@ -60,16 +61,21 @@ def seconds_for(step: Step, device: Device) -> float | None:
             count = step.sample * BISECTIONS
         size = Size(count, whole.pieces * count / whole.sentences)
         return _search_seconds(step.model, size, step.beam, device)
+    if isinstance(step, Decode) and step.members and step.threshold:
+        return 0.0  # it filters a stored output
     if isinstance(step, Decode) and step.members:
         first = step.members[0]
         one = _search_seconds(first, size_of(step.data, first.vocabulary), step.beam, device)
         return one and one * len(step.members)
+    if isinstance(step, Confidence):
+        return 0.0
     if isinstance(step, Score):
         scored = size_of(step.output.data, None)
         return scored and scored.sentences / SCORED_A_SECOND.get(str(step.metric), 5000)
     # The package's other steps take seconds beside these.
-    brief = type(step).__module__.startswith("gec_study.") and not isinstance(step, Decode)
-    return 0.0 if brief else None
+    own = type(step).__module__.startswith("gec_study.") and not step.uses_gpu
+    runs_a_system = isinstance(step, Decode) and step.system and not step.system.members()
+    return 0.0 if own and not runs_a_system else None
 
 
 def bytes_for(step: Step) -> float:

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from gec_study import GecStudyError, Transformer
+from gec_study import Architecture, GecStudyError, Transformer
 from gec_study.cli.plan import show_plan
 from gec_study.cli.terminal import time_text
 from gec_study.home.step_log import StepLog, read_step_log
@@ -181,15 +181,22 @@ def test_a_plan_scales_the_time_of_like_steps_and_names_the_rest(home, studies, 
     # Each new trial trains and decodes dev, and one of them may win and meet the test set.
     assert planned(search.but(trials=4)).startswith("about 34 min on cpu")
     assert planned(search.but(trials=101)).startswith(f"about {time_text(100 * 660 + 60)} on cpu")
-    assert planned(search.but(trials=4), device="cuda").startswith("no estimate")
+    assert "calculated for one 24 GB GPU" in planned(search.but(trials=4), device="cuda")
 
     recipe = fixed.conditions["none"](1).output.model.recipe
     longer = changed(recipe=recipe.but(epochs=3, learning_rate=0.1))
     wider = changed(model=Transformer(layers=1, width=8, feed_forward=4, heads=1))
     assert planned(fixed.but(conditions=longer)).startswith("about 32 min")
-    assert planned(fixed.but(conditions=wider)).startswith("no estimate")
-    both = planned(fixed.but(conditions=longer | {"wider": wider["changed"]}))
-    assert both.startswith("more than 32 min") and "like them: 2 Decode, 1 Train." in both
+    assert "calculated for one CPU core" in planned(fixed.but(conditions=wider))
+
+    class Own(Architecture):
+        def build(self, vocabulary_size, dropout):
+            raise NotImplementedError
+
+    own = changed(model=Own())
+    assert planned(fixed.but(conditions=own)).startswith("no estimate")
+    both = planned(fixed.but(conditions=longer | {"own": own["changed"]}))
+    assert both.startswith("more than 32 min") and "like them: 1 Train, 2 Decode." in both
 
 
 @pytest.mark.parametrize("planning", [False, True])

@@ -2,8 +2,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from gec_study import LSTM
 from gec_study.models import products
+from gec_study.models.devices import autocast
 from gec_study.models.dropout import dropout
+from gec_study.models.sentences import Sentences
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN")
@@ -38,3 +41,11 @@ def test_dropout_drops_its_share_independently_and_keeps_the_mean(rate):
     torch.testing.assert_close(dropped.T.corrcoef(), torch.eye(4).double(), atol=0.02, rtol=0)
     assert torch.equal(torch.autograd.grad(found.sum(), states)[0], found)
     assert dropout(states, rate, training=False) is states
+
+
+def test_the_lstms_encoder_runs_outside_autocast():
+    network, seen = LSTM(width=8).build(20, 0.0), []
+    network.encoder.register_forward_hook(lambda *_: seen.append(torch.is_autocast_enabled("cpu")))
+    with autocast(torch.device("cpu"), torch.bfloat16):
+        network.encode(Sentences.of([[5, 6, 3]], torch.device("cpu")))
+    assert seen == [False]

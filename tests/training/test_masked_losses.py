@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from gec_study import Transformer
+from gec_study import CMLM, JANUS, LSTM, Decode, GecStudyError, MaskedLM, Store, Transformer
 from gec_study.models.sentences import Layout, Sentences
 from gec_study.models.subwords import END, MASK
 from gec_study.models.transformer.cmlm import MaskedNetwork
@@ -71,3 +71,29 @@ def test_mask_predict_masks_fewer_each_time_and_ignores_its_neighbours(network, 
     (output,) = network.search(Sentences.of(SOURCES[:1], CPU), beams=1, iterations=4)
     assert (len(output), counts) == (8, [8, 6, 4, 2])
     assert not {MASK, END} & set(output)
+
+
+def test_an_objective_or_a_setting_that_does_not_suit_the_model_is_refused(minute):
+    plain, shape = minute.corrector(1), CMLM(**vars(minute.model))
+    cmlm = plain.but(model=shape, objective=MaskedLM())
+    mistakes = {
+        "Give a CMLM": lambda: plain.but(objective=MaskedLM()),
+        "Give an autoregressive model": lambda: plain.but(model=shape),
+        "trained from nothing": lambda: plain.but(model=LSTM(), objective=JANUS()),
+        "to a CMLM only": lambda: Decode(plain, minute.dev, iterations=3),
+        "no ensemble": lambda: Decode((cmlm, cmlm.but(seed=2)), minute.dev),
+        "no probabilities": lambda: Decode(cmlm, minute.dev, threshold=0.6),
+    }
+    for message, mistake in mistakes.items():
+        with pytest.raises(GecStudyError, match=message):
+            mistake()
+
+
+def test_iterations_and_lengths_are_settings_of_decoding(minute, tmp_path, monkeypatch):
+    asked, search = [], MaskedNetwork.search
+    monkeypatch.setattr(MaskedNetwork, "search", lambda *a: asked.append(a[2:]) or search(*a))
+    model = minute.corrector(1).but(model=CMLM(**vars(minute.model)), objective=MaskedLM())
+    for iterations in (1, 3):
+        Store(tmp_path).build(Decode(model, minute.dev, beam=2, iterations=iterations))
+    assert asked == [(2, 1), (2, 3)]
+    assert len(list(tmp_path.glob("train-*"))) == 1

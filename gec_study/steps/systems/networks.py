@@ -39,7 +39,9 @@ class BeamSearched(System):
             cut = rules_of(data.load()) if data else word_tokenizer(context.language)
         beam, penalty = context.beam, context.length_penalty
         if context.n_best == 1 or context.data is None:
-            return rewriter.rewrite(sentences, beam, cut=cut, length_penalty=penalty)
+            return rewriter.rewrite(
+                sentences, beam, cut=cut, length_penalty=penalty, iterations=context.iterations
+            )
         lists = rewriter.n_best(sentences, beam, context.n_best, cut, penalty)
         rows = ([{"text": text, "score": s} for text, s in each.items()] for each in lists)
         lines = (json.dumps(row, ensure_ascii=False) for row in rows)

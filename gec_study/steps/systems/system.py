@@ -42,6 +42,7 @@ class Context:
     outputs_of: Callable[[Any], list[str]] = _no_members
     beam: int = 5
     length_penalty: float = 1.0
+    iterations: int = 10
     n_best: int = 1
     # Numbers put here become MLflow metrics, such as `parameters`. "notes" is a list of warnings.
     facts: Facts = field(default_factory=dict)

@@ -83,6 +83,7 @@ class TrackedModel:
             float(params.get("decode.threshold", Model.threshold)),
             int(params.get("decode.passes", Model.passes)),
             float(params.get("decode.length_penalty", Model.length_penalty)),
+            int(params.get("decode.iterations", Model.iterations)),
         )
 
     def fetch_any(self, client: MlflowClient, home: Home, scratch: Path) -> Model | SavedSystem:
