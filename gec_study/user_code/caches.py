@@ -24,6 +24,12 @@ def caches_of(function: ast.AST, file: ast.Module) -> frozenset[str]:
     return frozenset(written & emptied)
 
 
+def is_cache(name: str, file: ast.Module) -> bool:
+    functions = (node for node in ast.walk(file) if isinstance(node, ast.FunctionDef))
+    writers = (f for f in functions if any(name in changed_by(node) for node in ast.walk(f)))
+    return any(name in caches_of(function, file) for function in writers)
+
+
 def changed_by(node: ast.AST) -> Iterator[str]:
     """The names along what this node assigns to or adds to: both `a` and `b` in `a.b[k] = v`."""
     stores = isinstance(getattr(node, "ctx", None), ast.Store)

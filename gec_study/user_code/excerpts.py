@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from gec_study.user_code.caches import changed_by
+from gec_study.user_code.caches import changed_by, is_cache
 from gec_study.user_code.functions import globals_read
 from gec_study.user_code.origin import is_users
 from gec_study.user_code.source import SourceFile, first_text
@@ -55,7 +55,7 @@ class Excerpts(dict[str, Excerpt]):
             value = excerpt.variables.get(name, ...)
             if name.startswith("__"):
                 continue
-            if _is_literal(value):
+            if _is_literal(value) and not is_cache(name, excerpt.file.tree):
                 excerpt.constants[name] = repr(value)
                 continue
             for statement in excerpt.file.tree.body:

@@ -61,7 +61,9 @@ class _CannotSave(Exception):
 
 def _files(settings: Settings) -> dict[str, str]:
     excerpts = Excerpts()
-    index = {"object": _encoded(settings, excerpts), "hash": code_hash(settings), "modules": {}}
+    # The hash first, since it imports the modules that functions import in their bodies.
+    index: dict[str, Any] = {"hash": code_hash(settings), "modules": {}}
+    index["object"] = _encoded(settings, excerpts)
     files = {}
     for number, (name, excerpt) in enumerate(excerpts.items(), 1):
         file = f"{name}.py" if name.replace(".", "_").isidentifier() else f"module_{number}.py"
