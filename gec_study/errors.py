@@ -2,7 +2,7 @@
 
 
 class GecStudyError(Exception):
-    """Something the user can mend. The message names the cause and the remedy."""
+    """Something the user can fix. The message names the cause and the remedy."""
 
 
 class GecStudyWarning(UserWarning):

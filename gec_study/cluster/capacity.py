@@ -41,7 +41,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Plan:
-    """A cluster file at its fullest. A lab's file names `unknown` machines by address alone."""
+    """The most nodes that a cluster file allows. Of `unknown` ones it gives only addresses."""
 
     head: Shape = Shape(0, 0)
     workers: tuple[Shape, ...] = ()
@@ -100,7 +100,7 @@ def living_nodes() -> list[Node]:
 
 
 def shortfall(trial: Shape, nodes: list[Shape]) -> str:
-    """What the nodes have instead of room for the trial, and the remedy."""
+    """Why no node can hold the trial, and the remedy."""
     if trial.gpus and not any(node.gpus for node in nodes):
         return (
             "no GPU that can be used, but trials ask for one. Check the driver and that torch is "

@@ -44,7 +44,7 @@ class NodeChecks:
             self._refusal = self._examine(new)
         if self._refusal:
             raise GecStudyError(
-                f"{self._refusal}\nMend or remove the nodes named, and run the same command."
+                f"{self._refusal}\nRepair or remove the nodes named, and run the same command."
             )
 
     def _examine(self, nodes: list[Node]) -> str:
@@ -86,7 +86,7 @@ class NodeChecks:
         try:
             faults, libraries = ray.get(answer)
         except ray.exceptions.RayError as error:
-            # A node that was taken away has done nothing wrong, but Ray lists it for a while.
+            # A node that has left is no fault, though Ray still lists it for a while.
             gone = isinstance(error, ray.exceptions.NodeDiedError) or node not in living_nodes()
             self._crashes[node.id] += not gone
             if gone:

@@ -1,6 +1,6 @@
-"""What a node is asked before it gets work.
+"""The checks that run on a node before it gets work.
 
-This module travels by value and imports only the standard library, so that a node with another
+This module is pickled by value and imports only the standard library, so that a node with another
 gec-study, or none, can still say so.
 """
 

@@ -49,7 +49,7 @@ class StoredSteps:
 
 
 def seconds_taken(manifest: Facts) -> float:
-    """A manifest times the last sitting alone, and a resumed training counts its earlier ones."""
+    """A manifest times only the last attempt. A resumed training's facts count all of them."""
     return max(manifest["ended"] - manifest["began"], manifest["facts"].get("seconds", 0))
 
 

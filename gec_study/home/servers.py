@@ -26,7 +26,7 @@ def server_address(variable: str) -> str:
         and set(_password(address)) & set(misread)
     ):
         raise GecStudyError(
-            f"The password in {variable} holds a sign that ends it early. "
+            f"The password in {variable} holds a character that ends it early. "
             "Write @ as %40, / as %2F, ? as %3F and # as %23."
         )
     if scheme not in ("postgres", "postgresql"):
@@ -48,12 +48,12 @@ def without_passwords(text: str) -> str:
 
 
 def cause_of(error: BaseException) -> str:
-    """One line that may be shown. It is cut last: half an address would keep its password."""
+    """One line without passwords. They are removed before it is cut, while addresses are whole."""
     return " ".join(without_passwords(str(error) or repr(error)).split())[:LONGEST_CAUSE]
 
 
 def _password(address: str) -> str:
-    """All that the writer may have meant as one. A query or a web path can hold an @ too."""
+    """The longest text that may be its password. A query or a web path can hold an @ too."""
     rest = re.sub(r"\?\w+=[^:]*$", "", address.partition("://")[2] or address)
     has_port = address.startswith("http") and re.match(r"[^/:]*:\d+/", rest)
     found = re.match(r"[^/:]*:(.*)@", rest)

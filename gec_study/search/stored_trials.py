@@ -34,7 +34,7 @@ class StoredTrials:
         options: dict[str, object] = {"pool_pre_ping": True}
         if address.startswith("postgresql+psycopg"):
             options["connect_args"] = POSTGRES_TIMEOUTS
-        with self._at_the_start(), locked(home.lock):
+        with self._refusing_to_start(), locked(home.lock):
             self._study = optuna.create_study(
                 storage=optuna.storages.RDBStorage(address, options),
                 study_name=study,
@@ -45,7 +45,7 @@ class StoredTrials:
 
     def add(self, number: int, trial: FrozenTrial) -> None:
         def add_once() -> None:
-            # A write may have landed though its answer was lost.
+            # A write may have succeeded though its answer was lost.
             if not self.trouble or len(self._study.get_trials(deepcopy=False)) <= number:
                 self._study.add_trial(trial)
 
@@ -58,7 +58,7 @@ class StoredTrials:
         self._write(partial(self._study.set_user_attr, name, text))
 
     def note_now(self, name: str, text: str) -> None:
-        with self._at_the_start():
+        with self._refusing_to_start():
             self._study.set_user_attr(name, text)
 
     def catch_up(self) -> bool:
@@ -82,13 +82,13 @@ class StoredTrials:
     def _cause(self, error: BaseException) -> str:
         if self.address.startswith("sqlite") and is_full(self._home.root, error):
             raise DiskFull.on() from None
-        # Optuna's own words guess at a cause. The database's name it.
+        # Optuna's message only guesses at the cause, so the database's own is shown.
         while error.__cause__ is not None:
             error = error.__cause__
         return cause_of(error)
 
     @contextmanager
-    def _at_the_start(self) -> Iterator[None]:
+    def _refusing_to_start(self) -> Iterator[None]:
         try:
             yield
         except (StorageInternalError, SQLAlchemyError, ImportError, ValueError) as error:

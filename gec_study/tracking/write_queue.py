@@ -1,4 +1,4 @@
-"""Carries records to MLflow on a thread of its own, so a slow or absent server stalls nothing."""
+"""Writes records to MLflow on its own thread, so that a slow or absent server stalls nothing."""
 
 import math
 import os
@@ -17,7 +17,7 @@ from gec_study.tracking.writer import Tracker
 
 RETRY_AFTER = 3.0
 # A record is sent just as a worker is handed its next trial, and would compete for the interpreter.
-LET_PASS = 0.1
+WRITE_DELAY = 0.1
 # After Ctrl-C: how long records are still written, and how long MLflow is waited for in all.
 HURRIED_WRITING, HURRIED_WAIT = 3.0, 15.0
 
@@ -47,12 +47,12 @@ class WriteQueue:
             self._changed.notify()
 
     def check(self) -> None:
-        """Raise what no waiting will mend."""
+        """Raise an error that retrying cannot fix."""
         if self._fatal is not None:
             raise self._fatal
 
     def close(self, patience: float) -> None:
-        """Deliver the rest and mark open runs KILLED. An outage may last `patience` seconds."""
+        """Write the rest and mark open runs KILLED. An outage may last `patience` seconds."""
         self._begin_closing(patience)
         try:
             self._ended.wait()
@@ -67,12 +67,12 @@ class WriteQueue:
             )
 
     def hurry(self) -> None:
-        """Mark open runs KILLED within seconds. The next run delivers what is left."""
+        """Mark open runs KILLED within seconds. The next launch writes what is left."""
         self._write_until = time.monotonic() + HURRIED_WRITING
         self._begin_closing(patience=0)
         marked = self._ended.wait(HURRIED_WAIT) and not self._trouble
         if not marked and not isinstance(self._fatal, NameTaken):
-            self._warn("Some runs may still show as RUNNING in MLflow. The next run mends them.")
+            self._warn("Some runs may still show as RUNNING in MLflow. The next run updates them.")
 
     def _begin_closing(self, patience: float) -> None:
         with self._changed:
@@ -83,10 +83,10 @@ class WriteQueue:
         try:
             while not self._closing and self._fatal is None:
                 self._wait_for(lambda: self._waiting or self._closing)
-                if not self._wait_for(lambda: self._closing, LET_PASS) and not self._deliver():
+                if not self._wait_for(lambda: self._closing, WRITE_DELAY) and not self._flush():
                     self._wait_for(lambda: self._closing, RETRY_AFTER)
             failed_at = math.inf
-            while self._fatal is None and not self._deliver(last=True):
+            while self._fatal is None and not self._flush(last=True):
                 failed_at = min(failed_at, time.monotonic())
                 if time.monotonic() >= failed_at + self._patience:
                     break
@@ -98,14 +98,14 @@ class WriteQueue:
         with self._changed:
             return bool(self._changed.wait_for(condition, timeout))
 
-    def _deliver(self, last: bool = False) -> bool:
+    def _flush(self, last: bool = False) -> bool:
         try:
             self._tracker = self._tracker or Tracker(self._home, self._study, self._owner)
             trouble = self._write_waiting(self._tracker)
             if last:
                 self._tracker.end_running("KILLED")
         except Exception as error:
-            # A write may have landed though its answer was lost, so read MLflow afresh next time.
+            # A write may have succeeded though its answer was lost, so read MLflow afresh next time.
             self._tracker, trouble = None, self._cause(error)
         if trouble and not self._trouble and self._fatal is None:
             self._warn(f"MLflow cannot be written, and will catch up later: {trouble}")

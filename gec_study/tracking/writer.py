@@ -74,7 +74,7 @@ class Tracker:
         self._log(self._runs[record_id], _metrics(batch), _tags(batch), {})
 
     def read_again(self, record_id: str) -> bool:
-        """After a failed write, learn how much of it landed. False if there is no such run."""
+        """After a failed write, read how much of it was stored. False if there is no such run."""
         if record_id not in self._runs:
             return False
         run = self.client.get_run(self.run_id(record_id))

@@ -210,7 +210,7 @@ def test_a_server_that_hangs_does_not_hold_up_a_stop(mlflow_server, tmp_path, mo
         queue.send(Record(STUDY, "hanging", "RUNNING", None))
         queue.hurry()
         # Had it waited for the request to time out, that would have been said first.
-        assert said == ["Some runs may still show as RUNNING in MLflow. The next run mends them."]
+        assert said == ["Some runs may still show as RUNNING in MLflow. The next run updates them."]
     finally:
         mlflow_server.signal(signal.SIGCONT)
 
