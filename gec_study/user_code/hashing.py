@@ -3,6 +3,7 @@
 import copyreg
 import dataclasses
 import hashlib
+import logging
 import sys
 from enum import Enum
 from functools import cached_property
@@ -14,7 +15,7 @@ from gec_study.corpora.dataset import Dataset
 from gec_study.settings import Settings
 from gec_study.user_code import functions
 from gec_study.user_code.functions import attributes_of
-from gec_study.user_code.origin import PACKAGE, is_users, module_name
+from gec_study.user_code.origin import PACKAGE, is_users, module_name, shared_generator
 from gec_study.user_code.source import digest
 
 # The user's modules that a key has depended on. Workers get these by value.
@@ -154,12 +155,14 @@ def _parts(value: Any) -> Any:
     if isinstance(value, staticmethod | classmethod):
         return type(value), value.__func__
     if (wrapped := _wrapped_by(value)) is not None:
-        return "decorated", wrapped
+        return "decorated", wrapped, dict(vars(value).get("registry", {}))  # of `singledispatch`
     if isinstance(value, FunctionType):
         cells = functions.variables_of(value)
         return _library_name(value), [cells.get(name) for name in value.__code__.co_freevars]
     if isinstance(value, BuiltinFunctionType) and isinstance(value.__self__, ModuleType | None):
         return _library_name(value)
+    if isinstance(value, logging.Logger) or shared_generator(value):
+        return type(value)
     if isinstance(value, PurePath):
         return "path", str(value)
     if isinstance(value, Enum):
@@ -180,12 +183,13 @@ def _wrapped_by(value: Any) -> Any:
 
 
 def _as_pickled(value: Any) -> Any:
-    """What pickle would keep of it. An open file or a lock has only its type."""
+    """What pickle would keep of it. Of what it refuses, the type and the functions in it."""
     reduce = copyreg.dispatch_table.get(type(value))  # type: ignore[attr-defined]
     try:
         reduced = reduce(value) if reduce else value.__reduce_ex__(4)
     except Exception:
-        return type(value)
+        held = getattr(value, "__dict__", {}).values()
+        return type(value), [each for each in held if isinstance(each, FunctionType)]
     if isinstance(reduced, str):
         return type(value), reduced
     items = [list(rest) for rest in reduced[3:5] if rest is not None]

@@ -10,6 +10,15 @@ from typing import Any
 PACKAGE = "gec_study"
 # Packages that subclass one of ours. They are a user's code even when they are installed.
 extending_packages: set[str] = set()
+# What `from random import choice` is a method of. Its state differs in every process.
+SHARED_GENERATORS = {"random": "_inst", "numpy.random.mtrand": "_rand"}
+
+
+def shared_generator(value: Any) -> str | None:
+    """The module whose generator it is."""
+    module = type(value).__module__
+    name = SHARED_GENERATORS.get(module)
+    return module if name and getattr(sys.modules[module], name) is value else None
 
 
 def module_name(thing: Any) -> str:

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from gec_study.user_code.hashing import hashed_modules
-from gec_study.user_code.origin import is_installed, is_users
+from gec_study.user_code.origin import SHARED_GENERATORS, is_installed, is_users, shared_generator
 
 
 def send_by_value(cloudpickle: ModuleType) -> None:
@@ -24,6 +24,15 @@ def send_by_value(cloudpickle: ModuleType) -> None:
     reducers = cloudpickle.CloudPickler.dispatch_table
     reducers[type(functools.cache(len))] = _cached_function
     reducers[functools.cached_property] = _cached_property
+    for module, name in SHARED_GENERATORS.items():
+        if module in sys.modules:
+            reducers[type(getattr(sys.modules[module], name))] = _generator
+
+
+def _generator(generator: Any) -> Any:
+    if module := shared_generator(generator):
+        return getattr, (sys.modules[module], SHARED_GENERATORS[module])
+    return generator.__reduce__()
 
 
 def _cached_function(cached: Any) -> Any:

@@ -9,9 +9,11 @@ STUDY = '''\
 import enum, functools, logging, math, re
 from collections import namedtuple
 from dataclasses import dataclass, field
+from random import Random, choice, random
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import rand
 
 import own_helpers
 from gec_study import Comparison, CrossEntropy, Dataset, Recipe, Train, Transformer, Vocabulary
@@ -21,7 +23,8 @@ SCALE = 2.0
 TABLE = {"a": [1, 2], "b": {"x", "y", "z"}}
 PATTERN = re.compile("a+")
 ARRAY = np.arange(3)
-LOG = logging.getLogger("study")
+LOG = logging.getLogger(__name__)
+SEEDED = Random(16)
 RULES = {"up": lambda text: text.upper(), "down": lambda text: text.lower()}
 UNUSED = 1
 _cache = {}
@@ -89,7 +92,7 @@ class Mine(Base):
     def weights(self, progress):
         from own_late import late
 
-        LOG.debug("weights")
+        LOG.debug("weights", choice, random, rand, SEEDED)
         parts = [helper(SCALE), triple(1) - halve(1), bound(1), cached(3), lazy("a")[0], late()]
         parts += [own_helpers.outer(), width(), Mode.SOFT.value, Span().end, Options().sizes[0]]
         parts += [len(TABLE), PATTERN.groups, ARRAY.sum(), len(RULES["up"]("a")), self.middle]

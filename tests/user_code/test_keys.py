@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from gec_study import GecStudyError, Store, Transformer
+from gec_study.user_code.hashing import code_hash
 
 CHANGES = {
     "body": ("self.weight * math", "self.weight + math"),
@@ -16,6 +17,7 @@ CHANGES = {
     "constant's type": ("SCALE = 2.0", "SCALE = 2"),
     "list in a dict": ("[1, 2]", "[2, 1]"),
     "set in a dict": ('"z"}', '"w"}'),
+    "seed": ("Random(16)", "Random(10)"),
     "pattern": ('"a+"', '"a*"'),
     "array": ("arange(3)", "arange(1, 4)"),
     "first lambda on a line": ("text.upper()", "text.title()"),
@@ -65,6 +67,14 @@ def test_an_edit_that_could_change_the_result_changes_the_key(loaded, edit):
 @pytest.mark.parametrize("edit", NO_CHANGES.values(), ids=NO_CHANGES)
 def test_any_other_edit_keeps_the_key(loaded, edit):
     assert Store("store").path(loaded()["step"]) == Store("store").path(loaded(*edit)["step"])
+
+
+def test_the_hash_of_code_that_users_have_stored_stays_the_same(loaded):
+    study = loaded()
+    assert (code_hash(study["Base"]), code_hash(study["triple"])) == (
+        "c562c4efda6b4199",
+        "6cdb027241491c6c",
+    )
 
 
 def test_running_the_code_keeps_the_key_although_it_fills_caches(loaded):
