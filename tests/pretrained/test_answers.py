@@ -49,6 +49,10 @@ def test_the_correction_is_found(answer, changes):
         ("Note: it don't work.", "Note: it doesn't work."),
         ("I came, it was late.", "I came. It was late."),
         ("It is big (very big).", "It is big (very big)."),
+        (
+            "For luck (or not), I met a friend there.",
+            "Happily to us (or not), I met a friend there.",
+        ),
         ("1. Wash hand.", "1. Wash hands."),
         ("Helo", "Hello"),
         ("我门去学校。", "我们去学校。"),

@@ -20,7 +20,8 @@ MOST_LOGGED = 200
 
 _THOUGHTS = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
 _LABEL_END = re.compile(r"[:：]\**\s*|^(\d+\.|[-*>]) ")
-_SENTENCE_END = re.compile(r"[.!?。！？][\"”']?(?= )| (?=\()")
+_SENTENCE_END = re.compile(r"[.!?。！？][\"”']?(?= )")
+_LAST_REMARK = re.compile(r" \([^()]*\)$")
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|\*\*([^*]+)\*\*|`([^`]+)`')
 _OPENING, _CLOSING = "\"“'‘`*", "\"”'’`*"
 _ENCLOSED = re.compile(rf"(?:\*\*|[{_OPENING}])(.+?)(?:\*\*|[{_CLOSING}])\.?")
@@ -93,7 +94,8 @@ def _parts(line: str, source: str) -> Iterator[str]:
     """The whole line comes first, and so wins a tie."""
     starts = [0, *(found.end() for found in _LABEL_END.finditer(line))]
     breaks = [found.end() for found in _SENTENCE_END.finditer(line)]
-    runs = (line[start:end] for start in starts + breaks for end in [len(line), *breaks])
+    ends = [len(line), *breaks, *(found.start() for found in _LAST_REMARK.finditer(line))]
+    runs = (line[start:end] for start in starts + breaks for end in ends)
     # A correction may split its sentence, and a half of it must not pass for the whole.
     long_runs = (run for run in runs if len(run) >= 0.75 * len(source))
     for part in filter(None, map(str.strip, [*(line[start:] for start in starts), *long_runs])):
