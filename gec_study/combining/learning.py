@@ -32,6 +32,9 @@ class Trust(NamedTuple):
     weight: float
 
 
+_OF_NGRAMS = ("gleu", "green")
+
+
 @dataclass(frozen=True)
 class Learnt:
     classifier: Classifier
@@ -47,9 +50,11 @@ def labelling_metric(dev: Dataset, metric: str | None, annotator: str) -> str:
             f"{dev.name} is a test set, and a combination that learnt from its gold could not be "
             "tested on it. Give a dev set."
         )
-    if metric == "gleu":
-        raise GecStudyError("GLEU does not say which edits are right. Use errant, plain or m2.")
-    return metric or (annotator if dev.metric == "gleu" else dev.metric)
+    if metric in _OF_NGRAMS:
+        raise GecStudyError(
+            f"{str(metric).upper()} does not say which edits are right. Use errant, plain or m2."
+        )
+    return metric or (annotator if dev.metric in _OF_NGRAMS else dev.metric)
 
 
 def check_alike(dev: Dataset, data: Dataset) -> None:

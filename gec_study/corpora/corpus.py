@@ -30,7 +30,8 @@ class Sentence:
     `annotations` maps annotator ids to their edits, in file order, and is None for parallel text.
     An annotator who changed nothing has no edits; one who did not annotate is absent.
     `flawed` marks edits that overlap or leave the sentence, so that `references` cannot be trusted.
-    `group` is a label, such as the writer's level.
+    `group` is a label, such as the writer's level. `unannotated_by` lists the annotators who
+    marked the sentence as impossible to annotate.
     """
 
     source: str
@@ -39,6 +40,7 @@ class Sentence:
     flawed: bool = False
     # Out of `repr`, which the practice corpus's identity hashes.
     group: str = field(default="", compare=False, repr=False)
+    unannotated_by: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import get_args
 
 from gec_study.corpora.corpus import Corpus, Sentence, Unit
+from gec_study.corpora.formats.essays import SOURCE_NAME
 from gec_study.corpora.formats.reader import CORPUS_SUFFIXES, Reading
 from gec_study.corpora.groups import groups_of
 from gec_study.corpora.lines import PathLike, content_suffix
@@ -68,6 +69,8 @@ class Dataset:
         else:
             paths = [Path(path).expanduser().absolute() for path in (name_or_path, *references)]
             name, official = paths[0].name, True
+            if multigec := SOURCE_NAME.fullmatch(name):
+                language, metric = language or multigec[1], metric or "gleu"
             unit, language = unit or "word", language or ("zh" if unit == "char" else "en")
             metric = metric or ("errant" if language == "en" else "m2")
             raw = role == "seed" and len(paths) == 1

@@ -60,6 +60,8 @@ class Files:
             return True
         if self.format is None and self.format_name() in ("table", "jsonl", "parquet", "mucgec"):
             return _rows_have_references(self, _content_hash(self.paths[0]))
+        if self.format_name() == "essays":
+            return len(self.paths) > 1
         return self.format_name() not in ("lines", "raw")
 
     def fingerprint(self) -> object:

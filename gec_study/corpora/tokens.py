@@ -9,6 +9,7 @@ from gec_study.corpora.corpus import Unit
 from gec_study.errors import GecStudyError
 
 HAN = "\u3400-\u9fff"
+_SENTENCE = 25
 _NOT_A_LETTER = re.compile(rf"[\W{HAN}]")
 _GLUED_MARK = re.compile(r"\w\w[.!?]$|\w\w, ")
 _PLAIN_MARKS = dict(zip("‘’′´“”„–—―", "''''\"\"\"---", strict=True))
@@ -52,6 +53,8 @@ def recut_token(text: str, source: str) -> str | None:
     if text == source:
         return None
     ours, theirs = text.split(), source.split()
+    if len(theirs) > 10 * _SENTENCE:  # somewhere in a whole essay, a correction moves a space
+        ours, theirs = ours[:_SENTENCE], theirs[:_SENTENCE]
     for one, other in (ours, theirs), (theirs, ours):
         known = set(other)
         for token in one:
@@ -101,8 +104,8 @@ def word_tokenizer(language: str) -> Callable[[str], str]:
 def _spacy_rules(language: str) -> Any:
     if language == "zh":
         raise GecStudyError(
-            "Chinese cannot be cut into words here: the official segmenter, PKUNLP, cannot be "
-            "installed. Use characters (unit 'char'), or segment the text yourself."
+            "Chinese is cut into words only to match a gold that is segmented. "
+            "Use characters (unit 'char'), or segment the text yourself."
         )
     try:
         import spacy

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from gec_study.corpora.corpus import Unit
+from gec_study.corpora.formats.essays import HEADING
 from gec_study.corpora.tokens import characters, plain_punctuation, word_tokenizer
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -45,6 +46,8 @@ class Cutter:
         tokens: list[Token] = []
         for line, following in pairwise([*LINE.finditer(text), None]):
             assert line is not None
+            if HEADING.fullmatch(line[0]):
+                continue  # an essay's id is no sentence, and must come out as it went in
             marker = None if self.tokenized else _LIST_MARKER.match(text, *line.span())
             tokens += self._tokens(text, marker.end() if marker else line.start(), line.end())
             if following is None or not self._runs_on(line[0], following[0]):

@@ -59,12 +59,9 @@ def _report(finding: Finding, name: str) -> None:
 
 def _warn_of_tokenisation(recut: list[tuple[int, str]], name: str, gold: Corpus) -> None:
     number, token = recut[0]
-    remedy = "Add --tokenize"
-    if (gold.language, gold.unit) == ("zh", "word"):
-        remedy = "Segment it as the gold is, or use a gold over characters with --tokenize"
     _warn(
         f"{name} is not tokenised like {gold.name} in {len(recut):,} of {len(gold.sentences):,} "
-        f"lines, first at line {number} ({token[:30]!r}), which lowers its score. {remedy}."
+        f"lines, first at line {number} ({token[:30]!r}), which lowers its score. Add --tokenize."
     )
 
 

@@ -57,10 +57,10 @@ def gleu_of(totals: "np.ndarray") -> "np.ndarray":
 
 def _statistics(gold: Sentence, hypothesis: str) -> list[list[int]]:
     """A row for each reference. N-grams kept from the source that it dropped count against."""
-    ours, source = _ngrams(hypothesis), _ngrams(gold.source)
+    ours, source = ngram_counts(hypothesis), ngram_counts(gold.source)
     kept = [own & original for own, original in zip(ours, source, strict=True)]
     rows = []
-    for reference in map(_ngrams, gold.references or (gold.source,)):
+    for reference in map(ngram_counts, gold.references or (gold.source,)):
         row = [ours[0].total(), reference[0].total()]
         for own, unchanged, wanted in zip(ours, kept, reference, strict=True):
             stale = sum(count for ngram, count in unchanged.items() if ngram not in wanted)
@@ -69,7 +69,7 @@ def _statistics(gold: Sentence, hypothesis: str) -> list[list[int]]:
     return rows
 
 
-def _ngrams(text: str) -> list[Counter[tuple[str, ...]]]:
+def ngram_counts(text: str) -> list[Counter[tuple[str, ...]]]:
     tokens = text.split()
     shifted = [tokens[offset:] for offset in range(ORDER)]
     return [Counter(zip(*shifted[:n], strict=False)) for n in range(1, ORDER + 1)]

@@ -9,19 +9,21 @@ from typing import Any
 
 from gec_study.corpora.corpus import Sentence
 from gec_study.corpora.dataset import Dataset
-from gec_study.corpora.formats.m2 import read_m2
 from gec_study.corpora.language import is_chinese, may_be_english
-from gec_study.corpora.lines import content_suffix, read_hypotheses, stream_lines
 from gec_study.corpora.named.catalogue import NAMED_SETS
-from gec_study.corpora.origins import Files
-from gec_study.corpora.tokens import tokenize as tokenize_by_rule
 from gec_study.corpora.tokens import untokenised_share
 from gec_study.errors import GecStudyError
 from gec_study.scoring import metrics
-from gec_study.scoring.retokenize import tokenize_like
+from gec_study.scoring.outputs import (
+    LINES_LOOKED_AT,
+    essays_of,
+    is_cherrant_m2,
+    is_m2,
+    is_tokenised_here,
+    read_system,
+)
 from gec_study.scoring.scores import Scores
 
-_LINES_LOOKED_AT = 200
 # Tokenised text has punctuation on a word in a line or two of a hundred, after abbreviations.
 _RAW_SHARE = 0.2
 
@@ -48,14 +50,14 @@ def open_gold(
     if name in NAMED_SETS or dataset.missing() or dataset.unit == "char":
         return dataset
     with warnings.catch_warnings(action="ignore"):  # they come again when it is read properly
-        opening = list(islice(dataset.stream(), _LINES_LOOKED_AT))
+        opening = list(islice(dataset.stream(), LINES_LOOKED_AT))
     unstated = dataset.language == "en" and not (language or metric)
     if unstated and not may_be_english([sentence.source for sentence in opening]):
         raise GecStudyError(
             f"{name} does not look like English. Give its --language, such as de or uk, to score "
             "by MaxMatch; or --metric errant for ERRANT with its English parser."
         )
-    if tokenize and dataset.language != "zh" and _is_raw(opening):
+    if tokenize and dataset.language != "zh" and (essays_of(dataset) or _is_raw(opening)):
         return open_set(name, references or [], unit, language, tokenize=True, groups=groups)
     return dataset
 
@@ -81,7 +83,7 @@ def open_set(
     if name in NAMED_SETS or language not in (None, "zh") or dataset.missing():
         return dataset
     with warnings.catch_warnings(action="ignore"):  # they come again when it is read properly
-        opening = " ".join(islice(Dataset(name, references).stream_sources(), _LINES_LOOKED_AT))
+        opening = " ".join(islice(Dataset(name, references).stream_sources(), LINES_LOOKED_AT))
     if not is_chinese(opening):
         return dataset
     in_characters = all(len(token) == 1 for token in opening.split())
@@ -99,32 +101,14 @@ def score_file(
     check: bool = True,
     **options: Any,
 ) -> Scores:
-    metrics.require(metric, gold, edits_given=_is_m2(path), **options)
+    metric = metric or ("cherrant" if is_cherrant_m2(path) else gold.metric)
+    metrics.require(metric, gold, edits_given=is_m2(path), **options)
     system = read_system(path, gold, tokenize)
     scores = metrics.score(system, gold, metric, check=check, name=str(path), **options)
+    if essays_of(gold):
+        return scores
     # Characters are the same however a line was spaced.
     changed = tokenize and gold.unit == "word" and system != read_system(path, gold)
-    return scores.marked("retokenised") if changed or _is_tokenised_here(gold) else scores
-
-
-def read_system(path: Path, gold: Dataset, tokenize: bool = False) -> list[str] | list[Sentence]:
-    """A hypothesis file, as lines or as M2, ready for `metrics.score`."""
-    if _is_m2(path):
-        if tokenize:
-            raise GecStudyError(f"{path} is M2, which is already tokenised. Leave out --tokenize.")
-        return list(read_m2(path))
-    corpus = gold.load()
-    lines = read_hypotheses(path, len(corpus.sentences), gold.name)
-    if tokenize and _is_tokenised_here(gold):
-        return tokenize_by_rule(lines, gold.unit, gold.language)
-    return tokenize_like(lines, corpus) if tokenize else lines
-
-
-def _is_m2(path: Path) -> bool:
-    opening = list(islice(filter(str.strip, stream_lines(path)), _LINES_LOOKED_AT))
-    tagged = all(line.split()[0] in ("S", "A") for line in opening)
-    return content_suffix(path) == ".m2" or (tagged and any("|||" in line for line in opening))
-
-
-def _is_tokenised_here(gold: Dataset) -> bool:
-    return isinstance(gold.origin, Files) and gold.origin.reading.tokenize
+    if changed and gold.language == "zh":
+        return scores.marked("segmented")
+    return scores.marked("retokenised") if changed or is_tokenised_here(gold) else scores

@@ -42,12 +42,16 @@ class FScore(Metric):
     beta: float = 0.5
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.beta, int | float) and 0 < self.beta < math.inf):
-            raise GecStudyError(f"beta is {self.beta!r}: give a number above 0, such as 0.5.")
+        check_beta(self.beta)
 
     def _measurement(self, scored: list[ScoredSentence], **settings: object) -> Measurement:
         total, beta = Counts.of(e for sentence in scored for e in sentence.edits), float(self.beta)
         return Measurement(total.f(beta), beta, tuple(scored), {"beta": beta, **settings})
+
+
+def check_beta(beta: object) -> None:
+    if not (isinstance(beta, int | float) and 0 < beta < math.inf):
+        raise GecStudyError(f"beta is {beta!r}: give a number above 0, such as 0.5.")
 
 
 def check_choice(option: str, value: object, choices: Sequence[str]) -> None:

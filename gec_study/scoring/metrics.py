@@ -11,17 +11,27 @@ from gec_study.corpora.groups import groups_of
 from gec_study.corpora.language import may_be_english
 from gec_study.corpora.lines import MAX_TOKENS
 from gec_study.corpora.named.catalogue import NAMED_SETS
-from gec_study.corpora.tokens import untokenised_share
+from gec_study.corpora.tokens import characters, untokenised_share
 from gec_study.errors import GecStudyError, GecStudyWarning
 from gec_study.scoring.caveats import of_set_name, with_caveats
+from gec_study.scoring.cherrant.metric import Cherrant
 from gec_study.scoring.edit_metrics import Errant, GivenEdits, Plain
 from gec_study.scoring.fit import check_fit
 from gec_study.scoring.gleu import Gleu
+from gec_study.scoring.green import Green
 from gec_study.scoring.maxmatch.metric import MaxMatch
 from gec_study.scoring.metric import FScore, Metric, first_texts
+from gec_study.scoring.outputs import essays_of, is_tokenised_here
 from gec_study.scoring.scores import Scores
 
-METRICS: dict[str, type[Metric]] = {"errant": Errant, "plain": Plain, "m2": MaxMatch, "gleu": Gleu}
+METRICS: dict[str, type[Metric]] = {
+    "errant": Errant,
+    "plain": Plain,
+    "m2": MaxMatch,
+    "gleu": Gleu,
+    "green": Green,
+    "cherrant": Cherrant,
+}
 
 
 def scorer_identity(metric: str) -> str:
@@ -46,6 +56,8 @@ def require(
         )
     if edits_given and isinstance(scorer, Errant) and _needs_no_parser(scorer, gold.load()):
         return GivenEdits(scorer.beta, scorer.mode)
+    if edits_given and isinstance(scorer, Cherrant) and gold.load().sentences[0].annotations:
+        return scorer  # over words too, since no edit has to be extracted
     scorer.require(gold)
     return scorer
 
@@ -68,13 +80,20 @@ def score(
     edits_given = any(isinstance(one, Sentence) and one.annotations for one in hypotheses)
     scorer = require(metric, gold, edits_given=edits_given, **options)
     corpus = gold.load()
+    hypotheses = _in_characters(hypotheses) if corpus.unit == "char" else hypotheses
     system = _system(hypotheses, corpus, name)
+    if isinstance(scorer, FScore) and essays_of(gold):
+        _refuse_long_essays([*corpus.sentences, *system], metric)
     caveats = check_fit(first_texts(system), corpus, name, complain=check)
     caveats.update(_cut_lines(hypotheses, name), _caveats_of_gold(gold, metric, scorer))
     found = scorer.measure(system, corpus.sentences)
     described = {"scorer": scorer.identity(), "unit": corpus.unit, **found.settings}
+    if is_tokenised_here(gold) and essays_of(gold):
+        described["tokens"] = "syntok"
     parts = [metric, *(f"{key}:{setting}" for key, setting in described.items())]
-    parts += ["synthetic"] * gold.synthetic + ["unofficial"] * (not gold.official)
+    # The Chinese sets over characters default to MaxMatch, but their publishers use ChERRANT.
+    official = gold.official or isinstance(scorer, Cherrant)
+    parts += ["synthetic"] * gold.synthetic + ["unofficial"] * (not official)
     return Scores(
         metric,
         with_caveats("|".join(parts), [*caveats, *found.caveats]),
@@ -99,7 +118,7 @@ def _caveats_of_gold(gold: Dataset, metric: str, scorer: Metric) -> list[str]:
     caveats, sources = of_set_name(gold.name), gold.load().sources
     if gold.name in NAMED_SETS and gold.official and not gold.synthetic and metric != gold.metric:
         caveats.append("metric")
-    if isinstance(scorer, FScore) and untokenised_share(sources) > 0.5:
+    if (isinstance(scorer, FScore) or essays_of(gold)) and untokenised_share(sources) > 0.5:
         caveats.append("tokenisation")
     if isinstance(scorer, Errant) and not may_be_english(sources):
         caveats.append("parser")
@@ -108,6 +127,24 @@ def _caveats_of_gold(gold: Dataset, metric: str, scorer: Metric) -> list[str]:
             "it by MaxMatch, give its language (--language, language=) and no metric."
         )
     return caveats
+
+
+def _in_characters(
+    hypotheses: Sequence[str] | Sequence[Sentence],
+) -> Sequence[str] | Sequence[Sentence]:
+    """Lines that are mostly cut already stay as they are, with any longer tokens."""
+    lines = [line for line in hypotheses if isinstance(line, str)]
+    uncut = sum(len("".join(line.split())) > 1.25 * len(line.split()) for line in lines)
+    return list(map(characters, lines)) if 2 * uncut > len(hypotheses) else hypotheses
+
+
+def _refuse_long_essays(essays: Sequence[Sentence], metric: str) -> None:
+    longest = max(len(text.split()) for one in essays for text in (one.source, *one.references))
+    if longest > MAX_TOKENS:
+        raise GecStudyError(
+            f"An essay has {longest:,} tokens, and {metric} takes up to {MAX_TOKENS:,}. "
+            "Use the metric gleu or green."
+        )
 
 
 def _cut_lines(hypotheses: Sequence[str] | Sequence[Sentence], name: str) -> list[str]:

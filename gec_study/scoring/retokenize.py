@@ -5,14 +5,18 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from gec_study.corpora.corpus import Corpus
+from gec_study.corpora.segmenting import segmenter_for
 from gec_study.corpora.tokens import match_punctuation, spelling, tokenize, word_tokenizer
 
 
 def tokenize_like(hypotheses: Sequence[str], gold: Corpus) -> list[str]:
-    """Text that stands in the source is cut as it is there; new text, by spaCy's rules."""
+    """Text that stands in the source is cut as it is there; new text, by spaCy's rules or jieba."""
     hypotheses = match_punctuation(hypotheses, gold.sources)
     if gold.unit == "char":
         return tokenize(hypotheses, "char")
+    if gold.language == "zh":
+        words = segmenter_for(tuple(gold.sources)).words
+        return [words(*pair) for pair in zip(hypotheses, gold.sources, strict=True)]
     by_rule = rules_of(gold)
     return [cut_like(*pair, by_rule) for pair in zip(hypotheses, gold.sources, strict=True)]
 
@@ -26,6 +30,8 @@ def cut_like(text: str, source: str, by_rule: Callable[[str], str]) -> str:
 
 def rules_of(gold: Corpus) -> Callable[[str], str]:
     """spaCy and BEA-2019 cut words at hyphens and slashes; CoNLL and JFLEG do not."""
+    if gold.language == "zh":
+        return segmenter_for(tuple(gold.sources)).words
     cut, text = word_tokenizer(gold.language), " ".join(gold.sources)
     if len(re.findall(r"\w[-/]\w", text)) <= len(re.findall(r"\w [-/] \w", text)):
         return cut

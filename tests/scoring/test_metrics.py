@@ -19,8 +19,9 @@ MIXED = [(s.references[0], s.source, s.source + " too")[n % 3] for n, s in enume
 
 
 @pytest.mark.filterwarnings("error::gec_study.errors.GecStudyWarning")
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", [name for name in METRICS if name != "cherrant"])
 def test_the_contract(metric):
+    """ChERRANT takes no English, and has tests of its own."""
     scores = score(MIXED, PRACTICE, metric)
     perfect = score([s.references[0] for s in SENTENCES], PRACTICE, metric)
     assert score(scores.sources, PRACTICE, metric).value < scores.value < perfect.value <= 1

@@ -110,7 +110,7 @@ def _check_pairs(files: list[Path], dev_outputs: list[Path]) -> None:
 def _read(paths: list[Path], data: "Dataset", tokenize: bool, check: bool) -> dict[str, list[str]]:
     """Under their positions, which pair each file with its dev output."""
     from gec_study.scoring.fit import check_fit
-    from gec_study.scoring.inputs import read_system
+    from gec_study.scoring.outputs import read_system
 
     corpus, outputs = data.load(), {}
     for number, path in enumerate(paths, 1):

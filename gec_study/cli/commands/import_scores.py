@@ -1,4 +1,4 @@
-"""`gec-study import` and `gec-study attach`: scores from outside a study."""
+"""`gec-study import`: the scores of a system from outside a study."""
 
 import warnings
 from pathlib import Path
@@ -70,43 +70,6 @@ def import_(
     for scores in by_split.values():
         say(f"{name}: {100 * scores.value:.2f} {score_label('', Basis.of(scores))}")
     say(f"Tracked as imported/{name} (run {run_id}).")
-
-
-def attach(
-    run: Annotated[str, Argument(help="STUDY/RUN, or an MLflow run's id.")],
-    file: Annotated[Path, Argument(help="What the server returned: scores, tables, or a zip.")],
-    seed: Annotated[int | None, Option(help="Which seed, if the run has several.")] = None,
-    before_fine_tuning: Annotated[
-        bool, Option("--before-fine-tuning", help="The scores are the pre-trained model's.")
-    ] = False,
-    home: HomeFolder = None,
-    replace: Replace = False,
-) -> None:
-    """Put the BEA-test server's scores, per type too, on the run whose zip was submitted."""
-    from gec_study.corpora.named.server_scores import read_server_scores
-
-    scores = read_server_scores(file)
-
-    from gec_study.cli.printing import say
-    from gec_study.home.home import Home
-    from gec_study.study.entry import BEFORE_FINE_TUNING
-    from gec_study.study.results import BEA_TEST
-    from gec_study.tracking.imported import attach_scores, log_means
-    from gec_study.tracking.lookup import Finder, one_seed
-
-    place = Home.at(home)
-    study, system = Finder(place).find(run)
-    if seed is not None:
-        system = one_seed(system, seed)
-    elif max(len(system.runs), system.planned_seeds) > 1:
-        seeds = ", ".join(map(str, system.runs))
-        raise GecStudyError(f"{system.name} has the seeds {seeds}. Say which with --seed.")
-    split = f"{BEFORE_FINE_TUNING}/{BEA_TEST}" if before_fine_tuning else BEA_TEST
-    result = attach_scores(scores, file, system, split, place, replace)
-    log_means(Finder(place).find(f"{study.name}/{system.name}")[1], split, place)
-    types = f"{len(result.by_type)} error types" if result.by_type else "no table of error types"
-    say(f"{system.name}: {100 * result.value:.2f} F0.5 on {split}, with {types}.")
-    say("`gec-study report` now includes these scores.")
 
 
 def _annotator(dataset: "Dataset") -> str:

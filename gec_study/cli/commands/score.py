@@ -15,7 +15,8 @@ References = Annotated[
     list[Path] | None, Option("--ref", help="Corrected sentences. Repeat for several references.")
 ]
 MetricName = Annotated[
-    str | None, Option(help="errant, plain, m2 or gleu. By default, the set's official metric.")
+    str | None,
+    Option(help="errant, plain, m2, cherrant, gleu or green. By default, the set's own."),
 ]
 UnitName = Annotated[str | None, Option(help="word or char. By default, as the gold is cut.")]
 Language = Annotated[str | None, Option(help="The language of a gold file, such as en or zh.")]
@@ -50,7 +51,9 @@ def score(
     by: Annotated[By, Option(help="Add scores by error type, or by group of sentences.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, in fractions of 1.")] = False,
     tokenize: Tokenize = False,
-    beta: Annotated[float | None, Option(help="The weight of recall in F. Default 0.5.")] = None,
+    beta: Annotated[
+        float | None, Option(help="The weight of recall in F. Default 0.5; green, 2.")
+    ] = None,
     max_unchanged_words: Annotated[
         int | None, Option(help="m2: the most unchanged words inside an edit. Default 2.")
     ] = None,
@@ -59,7 +62,7 @@ def score(
     ] = False,
     mode: Annotated[
         str | None,
-        Option(help="errant, plain: correction (default), span-detection or token-detection."),
+        Option(help="For edits: correction (default), span-detection or token-detection."),
     ] = None,
     gold_spans: Annotated[
         str | None, Option(help="errant: published (default), minimised or re-extracted.")
@@ -69,7 +72,7 @@ def score(
     check: Check = True,
     groups: Groups = None,
 ) -> None:
-    """Score a system's output with ERRANT, MaxMatch or GLEU."""
+    """Score a system's output with ERRANT, MaxMatch, ChERRANT, GLEU or GREEN."""
     from gec_study.cli.commands.score_table import as_data, check_breakdown, format_scores
     from gec_study.scoring.inputs import open_gold, score_file
 

@@ -24,6 +24,7 @@ class Row(NamedTuple):
     references: tuple[str, ...]
     flawed: bool = False
     group: str = ""
+    unannotated: bool = False
 
 
 class Columns(NamedTuple):

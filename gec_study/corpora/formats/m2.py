@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gec_study.corpora.corpus import Edit, Sentence
 from gec_study.corpora.edits import apply_edits
@@ -26,7 +26,9 @@ class _Block:
     # For each annotator, the edits with their line numbers.
     edits: dict[int, list[tuple[Edit, int]]] = field(default_factory=dict)
     # ChERRANT lists several ways to one correction, whose edits overlap without being nested.
-    has_texts: bool = False
+    # Its `T` lines hold each annotator's corrected text.
+    texts: dict[str, str] = field(default_factory=dict)
+    unannotated_by: tuple[int, ...] = ()
     mended: bool = False
 
 
@@ -51,6 +53,20 @@ def stream_m2(path: PathLike) -> Iterator[Sentence]:
             GecStudyWarning,
             stacklevel=2,
         )
+
+
+def read_m2_output(path: PathLike) -> tuple[Sentence, ...]:
+    """A system's edits. Where ChERRANT's overlap, its `T` lines say what the system wrote."""
+    blocks = list(_blocks(path))
+    if not any(block.texts for block in blocks):
+        return read_m2(path)
+    sentences = []
+    for block in blocks:
+        sentence = _sentence(block, [])
+        if sentence.flawed and len(block.texts) == len(sentence.references):
+            sentence = replace(sentence, references=tuple(block.texts.values()), flawed=False)
+        sentences.append(sentence)
+    return tuple(sentences)
 
 
 def has_mended_spans(path: PathLike) -> bool:
@@ -99,8 +115,10 @@ def _blocks(path: PathLike) -> Iterator[_Block]:
             listed = block.edits.setdefault(annotator, [])
             if edit:
                 listed.append((edit, number))
-        elif tag and block and _is_corrected_text(tag):
-            block.has_texts = True
+            elif "|||NA|||" in text:
+                block.unannotated_by += (annotator,)
+        elif tag and block and is_corrected_text(tag):
+            block.texts[tag[1:].partition("-")[0]] = " ".join(text.split())
         elif tag:
             expected = "an 'S' or 'A' line" if previous else "an 'S' line"
             raise GecStudyError(
@@ -112,7 +130,7 @@ def _blocks(path: PathLike) -> Iterator[_Block]:
         yield block
 
 
-def _is_corrected_text(tag: str) -> bool:
+def is_corrected_text(tag: str) -> bool:
     """Character-level M2 repeats each reference on a line tagged like `T0-A0`."""
     return tag == "T" or (tag[0] == "T" and tag[1].isdigit())
 
@@ -160,11 +178,14 @@ def _sentence(block: _Block, flaws: list[str]) -> Sentence:
     for annotator, listed in (block.edits or {0: []}).items():
         annotations[annotator] = edits = tuple([edit for edit, _ in listed])
         reference, left_out = apply_edits(tokens, edits)
-        if left_out and not block.has_texts and (outer := apply_outermost(tokens, edits)):
+        if left_out and not block.texts and (outer := apply_outermost(tokens, edits)):
             reference, left_out, block.mended = outer, [], True
         references.append(reference)
         for edit in left_out:
             inside = 0 <= edit.start <= edit.end <= len(tokens)
             problem = "overlaps another" if inside else "lies outside its sentence"
             flaws.append(f"line {dict(listed)[edit]}: edit {edit.start} {edit.end} {problem}")
-    return Sentence(block.source, tuple(references), annotations, len(flaws) > flaws_before)
+    flawed = len(flaws) > flaws_before
+    return Sentence(
+        block.source, tuple(references), annotations, flawed, unannotated_by=block.unannotated_by
+    )

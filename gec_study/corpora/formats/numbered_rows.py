@@ -8,7 +8,7 @@ from gec_study.corpora.formats.columns import Row
 from gec_study.corpora.lines import stream_lines
 from gec_study.errors import GecStudyError, GecStudyWarning
 
-_NO_ERROR = "没有错误"
+NO_ERROR = "没有错误"
 _CANNOT_ANNOTATE = "无法标注"
 
 
@@ -33,15 +33,16 @@ def read_mucgec(path: Path) -> Iterator[Row]:
     first = None
     for line, (_, source, *cells) in _cells(path, 1, "id, source"):
         references = tuple(
-            source if cell == _NO_ERROR else cell for cell in cells if cell != _CANNOT_ANNOTATE
+            source if cell == NO_ERROR else cell for cell in cells if cell != _CANNOT_ANNOTATE
         )
         unannotated = bool(cells) and not references
-        row = Row(line, source, (source,) if unannotated else references, unannotated)
+        references = (source,) if unannotated else references
+        row = Row(line, source, references, flawed=unannotated, unannotated=unannotated)
         first = first or row
         if bool(cells) != bool(first.references):
             raise GecStudyError(
                 f"{path}, line {line}: some rows have references and others have none. "
-                f"Repeat the source, or write {_NO_ERROR}, for a correct sentence."
+                f"Repeat the source, or write {NO_ERROR}, for a correct sentence."
             )
         yield row
 

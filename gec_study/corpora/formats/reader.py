@@ -10,6 +10,7 @@ from typing import Literal
 from gec_study.corpora.corpus import Sentence, Unit
 from gec_study.corpora.formats.checks import Sample, check_references, check_tokens
 from gec_study.corpora.formats.columns import Row
+from gec_study.corpora.formats.essays import has_essays, stream_essays
 from gec_study.corpora.formats.m2 import stream_m2, stream_m2_sources
 from gec_study.corpora.formats.numbered_rows import read_mucgec, read_nlpcc
 from gec_study.corpora.formats.parallel import read_parallel
@@ -21,7 +22,9 @@ from gec_study.corpora.seed_text.raw_text import files_under
 from gec_study.corpora.tokens import tokenize
 from gec_study.errors import GecStudyError
 
-Format = Literal["m2", "parallel", "lines", "table", "jsonl", "parquet", "nlpcc", "mucgec", "raw"]
+Format = Literal[
+    "m2", "parallel", "lines", "table", "jsonl", "parquet", "nlpcc", "mucgec", "essays", "raw"
+]
 
 CORPUS_SUFFIXES = (".m2", ".tsv", ".csv")
 _ROW_READERS: dict[Format, Callable[[Path], Iterator[Row]]] = {
@@ -55,10 +58,12 @@ def format_of(paths: Sequence[Path]) -> Format:
         raise GecStudyError(f"{paths[0]} holds its own references. Give it without other files.")
     if suffix in (".xlsx", ".xls", ".ods"):
         raise GecStudyError(f"{paths[0]}: {suffix} is not read. Save the table as CSV in UTF-8.")
-    if len(paths) > 1:
-        return "parallel"
     if suffix == ".parquet":
         return "parquet"
+    if has_essays(paths[0]):
+        return "essays"
+    if len(paths) > 1:
+        return "parallel"
     opening = list(islice(filter(str.strip, stream_lines(paths[0])), 20))
     first = opening[0].lstrip() if opening else ""
     if suffix == ".m2" or (suffix not in CORPUS_SUFFIXES and re.match(r"S\s", first)):
@@ -80,6 +85,8 @@ def stream_files(paths: Sequence[Path], format: Format, reading: Reading) -> Ite
         if reading.tokenize:
             raise GecStudyError(f"{path} is M2, whose edits fix its tokens. Leave out `tokenize`.")
         sentences: Iterator[tuple[int, Sentence]] = enumerate(stream_m2(path))
+    elif format == "essays":
+        sentences = enumerate(stream_essays(paths, reading.tokenize), 1)
     elif format == "raw":
         texts = stream_sources(paths, format, reading)
         sentences = enumerate(Sentence(text, ()) for text in texts)
@@ -111,6 +118,8 @@ def stream_sources(paths: Sequence[Path], format: Format, reading: Reading) -> I
                 yield from [""] * blanks
                 yield reading.tokens(text, paths[0], line)
             blanks = 0 if text.strip() else blanks + 1
+    elif format == "essays":
+        yield from (essay.source for essay in stream_essays(paths[:1], reading.tokenize))
     elif format == "m2":
         yield from stream_m2_sources(paths[0])
     else:
@@ -127,4 +136,10 @@ def _sentence(row: Row, reading: Reading, path: Path) -> Sentence:
     source, *references = [
         reading.tokens(text, path, row.line) for text in (row.source, *row.references)
     ]
-    return Sentence(source, tuple(references), flawed=row.flawed, group=row.group)
+    return Sentence(
+        source,
+        tuple(references),
+        flawed=row.flawed,
+        group=row.group,
+        unannotated_by=(0,) * row.unannotated,
+    )

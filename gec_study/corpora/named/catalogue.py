@@ -13,7 +13,7 @@ from gec_study.corpora.named.releases import Release
 from gec_study.corpora.origins import Files, Joined, Origin, Practice
 from gec_study.errors import GecStudyError
 
-Metric = Literal["errant", "plain", "m2", "gleu"]
+Metric = Literal["errant", "plain", "m2", "cherrant", "gleu", "green"]
 Role = Literal["train", "dev", "test", "seed"]
 
 

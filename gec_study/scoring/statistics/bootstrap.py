@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 
 from gec_study.scoring.gleu import gleu_of
+from gec_study.scoring.green import GREEN_STATISTICS, green_of
 from gec_study.scoring.scores import Level, Scores, Verdict
 
 _CELLS_AT_ONCE = 2_000_000
@@ -28,7 +29,7 @@ def resampled_totals(statistics: np.ndarray, resamples: int, seed: int) -> np.nd
 
 
 def sentence_statistics(scores: Scores) -> np.ndarray:
-    """A row for each sentence: tp, fp and fn against its chosen annotator, or GLEU's statistics."""
+    """A row for each sentence: tp, fp and fn against its chosen annotator, or those of n-grams."""
     if scores.beta is None:
         return np.array([sentence.ngrams for sentence in scores.sentences])
     counts = (sentence.counts for sentence in scores.sentences)
@@ -47,9 +48,9 @@ def type_statistics(scores: Scores, level: Level, types: Sequence[str]) -> np.nd
 
 
 def value_of(totals: np.ndarray, beta: float | None, when_empty: float = 1.0) -> np.ndarray:
-    """F, or GLEU if there is no beta, from summed statistics on the last axis."""
+    """F, or with no beta GLEU or GREEN, from summed statistics on the last axis."""
     if beta is None:
-        return gleu_of(totals)
+        return (green_of if totals.shape[-1] == GREEN_STATISTICS else gleu_of)(totals)
     tp, fp, fn = np.moveaxis(totals, -1, 0)
     hits = (1 + beta**2) * tp
     edits = hits + fp + beta**2 * fn

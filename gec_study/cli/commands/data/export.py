@@ -3,7 +3,7 @@
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -39,6 +39,7 @@ def export(
     from gec_study.corpora.dataset import Dataset
     from gec_study.corpora.formats.export import write_aligned, write_pairs
     from gec_study.corpora.origins import Files, parts_of
+    from gec_study.scoring.inputs import open_set
 
     if changed_only and not (pairs or pseudo):
         raise GecStudyError("--changed-only leaves lines out, so it needs --pairs.")
@@ -53,8 +54,7 @@ def export(
         first, *others = (Dataset(*pair) for pair in pseudo_files(corpus, seed, Home.at(home)))
         dataset = sum(others, first)
     else:
-        reading: dict[str, Any] = {"unit": unit, "language": language, "tokenize": tokenize}
-        dataset = Dataset(corpus, references or (), **reading)
+        dataset = open_set(corpus, references or (), unit, language, tokenize)
     inputs = [p for part in parts_of(dataset.origin) if isinstance(part, Files) for p in part.paths]
     write = partial(write_pairs, keep_unchanged=not changed_only)
     # Our own pseudo data need not pass the checks of a user's corpus.

@@ -29,7 +29,7 @@ def list_sets() -> None:
             (name, entry.role, "-" if entry.role == "seed" else metric, status, size, terms)
         )
     print_columns(rows)
-    print("\n* Our score is not the set's official one.")
+    print("\n* Not the set's official score. Over characters, --metric cherrant is the usual one.")
     print(f"Data folder (GEC_STUDY_DATA): {data_folder()}")
 
 

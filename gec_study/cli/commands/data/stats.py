@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -43,14 +43,14 @@ def stats(
     from gec_study.corpora.named.catalogue import NAMED_SETS
     from gec_study.corpora.overlap import count_shared
     from gec_study.corpora.stats import corpus_stats
+    from gec_study.scoring.inputs import open_set
 
-    reading: dict[str, Any] = {"unit": unit, "language": language}
-    dataset = Dataset(corpus, references or (), tokenize=tokenize, **reading)
+    dataset = open_set(corpus, references or (), unit, language, tokenize)
     counts = corpus_stats(dataset.stream())
     overlap = {}
     for name in train or ():
-        trained_on = Dataset(name, **({} if name in NAMED_SETS else reading)).stream()
-        [overlap[name]] = count_shared(trained_on, [dataset.stream_sources()])
+        trained_on = Dataset(name) if name in NAMED_SETS else open_set(name, (), unit, language)
+        [overlap[name]] = count_shared(trained_on.stream(), [dataset.stream_sources()])
     with warnings.catch_warnings(action="ignore"):  # the first reading gave them
         typed_by, edits = _edits(dataset, annotator)
     if as_json:
