@@ -40,7 +40,7 @@ def stream_lines(path: PathLike) -> Iterator[str]:
             for number, raw in enumerate(file, 1):
                 # Files that were joined or pasted together carry marks in the middle too.
                 line = raw.decode("utf-8").replace("\ufeff", "")
-                if "\0" in line or ("\x1b" in line and _COLOUR_CODE.search(line)):
+                if has_control_codes(line):
                     raise GecStudyError(
                         f"{path}, line {number}: holds NUL bytes or terminal colour codes. "
                         "Save the file as plain UTF-8 text."
@@ -60,6 +60,11 @@ def stream_lines(path: PathLike) -> Iterator[str]:
         raise GecStudyError(
             f"{path} cannot be read: {error}. Check that it is complete and readable."
         ) from None
+
+
+def has_control_codes(text: str) -> bool:
+    """NUL bytes, or a terminal's colour codes."""
+    return "\0" in text or ("\x1b" in text and bool(_COLOUR_CODE.search(text)))
 
 
 def normalise(text: str, path: PathLike, number: int) -> str:

@@ -1,6 +1,7 @@
 """Scores that no study made: an outside system's, and those that the BEA-2019 server returned."""
 
 import math
+import re
 import time
 from collections import defaultdict
 from contextlib import nullcontext
@@ -132,7 +133,7 @@ def _log_afresh(tracker: Tracker, run_id: str, split: str, batch: LogBatch) -> N
     run = tracker.client.get_run(run_id)
     measures = (*log_batches.COUNTS, "precision", "recall", "f05")
     starts = tuple(f"{split}/{measure}{end}/" for measure in measures for end in ("", "_std"))
-    batch.metrics = {
-        key: math.nan for key in run.data.metrics if key.startswith(starts)
-    } | batch.metrics
+    of_groups = re.compile(rf"{re.escape(split)}/\w+{log_batches.BY_GROUP}(_std)?/")
+    stale = (key for key in run.data.metrics if key.startswith(starts) or of_groups.match(key))
+    batch.metrics = dict.fromkeys(stale, math.nan) | batch.metrics
     tracker.log_batch(run.data.tags[f"{PREFIX}id"], batch)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
@@ -9,8 +10,9 @@ from typing import Any, get_args
 
 from gec_study.corpora.lines import write_text
 from gec_study.scoring.scores import Counts, Level, Scores
+from gec_study.scoring.statistics.groups import scores_by_group
 from gec_study.steps import analyse, evaluate
-from gec_study.steps.evaluate import Score, read_scores
+from gec_study.steps.evaluate import Score
 from gec_study.steps.step import Step
 from gec_study.steps.store import Store
 from gec_study.steps.systems.system import ARTIFACTS
@@ -21,6 +23,7 @@ from gec_study.study.results import Basis, output_kind
 from gec_study.study.stages import stages_of
 
 COUNTS = ("tp", "fp", "fn")
+BY_GROUP = "_by_group"
 SHOWN_FILES = (evaluate.SUBMISSION, analyse.EDIT_PAIRS, analyse.SAMPLE_PAIRS, analyse.CONFIDENCE)
 
 
@@ -37,7 +40,7 @@ class LogBatch:
 def of_step(name: str, step: Step, store: Store, scratch: Path) -> LogBatch:
     manifest, folder = store.manifest(step), store.path(step)
     if isinstance(step, Score):
-        return of_scores(name, read_scores(folder), manifest["ended"], scratch)
+        return of_scores(name, step.read(folder), manifest["ended"], scratch)
     prefix = name or ("train" if isinstance(step, Train) else "pseudo")
     facts = manifest["facts"].items()
     metrics = {f"{prefix}/{key}": value for key, value in facts if isinstance(value, int | float)}
@@ -73,7 +76,7 @@ def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> LogBatch
     write_text(scratch / evaluate.SCORES, scores.to_json())
     if (m2 := scores.hypothesis_m2()) is not None:
         write_text(scratch / "hypotheses.m2", m2)
-    if scores.by_type():
+    if scores.type_summaries():
         _write_per_type(scores, scratch / "per_type.csv")
     files = dict.fromkeys(scratch.iterdir(), name)
     tags = basis_tags(name, Basis.of(scores)) | types_tag(name, scores.by_type())
@@ -81,11 +84,19 @@ def of_scores(name: str, scores: Scores, time: float, scratch: Path) -> LogBatch
     return LogBatch(time, score_metrics(name, scores), tags, files)
 
 
-def mean_of_seeds(name: str, steps: list[Step], store: Store, scratch: Path) -> LogBatch:
-    scores = [read_scores(store.path(step)) for step in steps]
+def batch_id(name: str, step: Step) -> str:
+    """A batch is logged once. Labels are no part of a step's key, so new ones need a new id."""
+    if isinstance(step, Score) and step.groups:
+        return f"{name}/{step.key}/{zlib.crc32(json.dumps(step.groups).encode()):x}"
+    return f"{name}/{step.key}"
+
+
+def mean_of_seeds(name: str, steps: list[Score], store: Store, scratch: Path) -> LogBatch:
+    scores = [step.read(store.path(step)) for step in steps]
     metrics = mean_metrics(name, [score_metrics(name, one) for one in scores])
     ended = max(store.manifest(step)["ended"] for step in steps)
-    return LogBatch(ended, metrics, basis_tags(name, Basis.of(scores[0])))
+    marked = scores[0].marked(*(caveat for one in scores for caveat in one.caveats))
+    return LogBatch(ended, metrics, basis_tags(name, Basis.of(marked)))
 
 
 def mean_metrics(name: str, each: list[dict[str, float]]) -> dict[str, float]:
@@ -103,9 +114,26 @@ def mean_metrics(name: str, each: list[dict[str, float]]) -> dict[str, float]:
 
 
 def score_metrics(name: str, scores: Scores) -> dict[str, float]:
-    if (total := scores.total) is None:
-        return {f"{name}/{scores.metric}": scores.value}
-    return count_metrics(name, total, scores.by_type("main"))
+    metrics = {f"{name}/{measure}": value for measure, value in _overall(scores).items()}
+    for error_type, summary in scores.type_summaries().items():
+        key = to_key(error_type)
+        metrics |= {f"{name}/{measure}/{key}": value for measure, value in _known(summary).items()}
+    for label, part in scores_by_group(scores).items():
+        for measure, value in _overall(part).items():
+            if measure not in COUNTS:
+                metrics[f"{name}/{measure}{BY_GROUP}/{to_key(label)}"] = value
+    return metrics
+
+
+def _overall(scores: Scores) -> dict[str, float]:
+    total = scores.total
+    return {scores.metric: scores.value} if total is None else _measures(total, scored=True)
+
+
+def _known(summary: dict[str, float | None]) -> dict[str, float]:
+    """A type with no gold edits has its counts alone. What studies track is F0.5."""
+    measures = summary if summary["recall"] is not None else {n: summary[n] for n in COUNTS}
+    return {"f05" if n == "f" else n: value for n, value in measures.items() if value is not None}
 
 
 def count_metrics(name: str, total: Counts, by_type: dict[str, Counts]) -> dict[str, float]:
@@ -122,7 +150,8 @@ def _measures(counts: Counts, scored: bool) -> dict[str, float]:
 
 
 def basis_tags(name: str, basis: Basis) -> dict[str, str]:
-    return {f"{key}/{name}": value for key, value in asdict(basis).items()}
+    tags = asdict(basis) | {"not_comparable": "; ".join(basis.caveats.values())}
+    return {f"{key}/{name}": value for key, value in tags.items()}
 
 
 def types_tag(name: str, by_type: dict[str, Counts]) -> dict[str, str]:
@@ -134,9 +163,8 @@ def _write_per_type(scores: Scores, path: Path) -> None:
         table = csv.DictWriter(file, ["level", "type", *COUNTS, "precision", "recall", "f05"])
         table.writeheader()
         for level in get_args(Level):
-            for name, counts in scores.by_type(level).items():
-                row = {"level": level, "type": as_text_cell(name)}
-                table.writerow(row | _measures(counts, scored=counts.support > 0))
+            for name, summary in scores.type_summaries(level).items():
+                table.writerow({"level": level, "type": as_text_cell(name), **_known(summary)})
 
 
 def as_text_cell(text: str) -> str:

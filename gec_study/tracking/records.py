@@ -77,9 +77,9 @@ def entry_records(entry: Entry, store: Store) -> Iterator[Record]:
     top.params = _params(runs[0], seeds=list(entry.runs)) | entry.params
     top.tags["step"] = runs[0].dev.key
     for name, step in runs[0].steps.items():
-        each = [run.steps[name] for run in runs]
-        if isinstance(step, Score) and all(map(store.has, each)):
-            top.batches[f"{name}/{step.key}"] = partial(
+        each = [one for run in runs if isinstance(one := run.steps[name], Score)]
+        if each and all(map(store.has, each)):
+            top.batches[log_batches.batch_id(name, step)] = partial(
                 log_batches.mean_of_seeds, name, each, store
             )
     yield top
@@ -132,7 +132,8 @@ def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
             record.batches[f"budget/{members[0].key}"] = budget
     for name, step in steps.items():
         if store.has(step):
-            record.batches[f"{name}/{step.key}"] = partial(log_batches.of_step, name, step, store)
+            batch = partial(log_batches.of_step, name, step, store)
+            record.batches[log_batches.batch_id(name, step)] = batch
     for name, output in run.outputs.items():
         if store.has(output):
             record.batches[f"{name}/{output.key}"] = partial(

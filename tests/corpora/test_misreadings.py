@@ -139,6 +139,7 @@ def test_parquet(saved, tmp_path):
     ("name", "text", "message"),
     [
         ("a.csv", CSV + "Rows,2\n", r"line 4: \['Rows', '2'\] looks like a footer"),
+        ("a.json", json.dumps([{"src": "\x1b[32mGo .", "tgt": "Go ."}]), "record 1: holds NUL"),
         ("a.json", json.dumps({"train": RECORDS, "dev": RECORDS}), "several lists"),
         ("a.json", json.dumps(RECORDS, indent=1)[:-3], "line 13: not JSON"),
     ],

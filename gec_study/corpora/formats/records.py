@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gec_study.corpora.formats.columns import Row, checked_row, find_columns, is_source_name
-from gec_study.corpora.lines import content_suffix, stream_lines
+from gec_study.corpora.lines import content_suffix, has_control_codes, stream_lines
 from gec_study.errors import GecStudyError
 
 _EXAMPLE = '{"source": "...", "references": ["..."]}'
@@ -52,6 +52,8 @@ def _rows(
                 "strings. Join tokens with spaces."
             )
         source, *references = map(str, texts)
+        if any(map(has_control_codes, (source, *references))):
+            raise GecStudyError(f"{where}: holds NUL or terminal colour codes. Take them out.")
         row = checked_row(where, number, source, references, bool(columns.references))
         first = first or row
         if bool(row.references) != bool(first.references):
