@@ -23,6 +23,8 @@ from gec_study.scoring.maxmatch.metric import MaxMatch
 from gec_study.scoring.metric import FScore, Metric, first_texts
 from gec_study.scoring.outputs import essays_of, is_tokenised_here
 from gec_study.scoring.scores import Scores
+from gec_study.scoring.user_metric import Metric as UserMetric
+from gec_study.scoring.user_metric import UserScorer, metric_name
 
 METRICS: dict[str, type[Metric]] = {
     "errant": Errant,
@@ -40,7 +42,7 @@ def scorer_identity(metric: str) -> str:
 
 
 def require(
-    metric: str | None, gold: Dataset, *, edits_given: bool = False, **options: Any
+    metric: str | UserMetric | None, gold: Dataset, *, edits_given: bool = False, **options: Any
 ) -> Metric:
     """The scorer. Raises at once, with the remedy, if `score` could not run with these settings.
 
@@ -65,7 +67,7 @@ def require(
 def score(
     hypotheses: Sequence[str] | Sequence[Sentence],
     gold: Dataset,
-    metric: str | None = None,
+    metric: str | UserMetric | None = None,
     *,
     check: bool = True,
     name: str = "The hypothesis",
@@ -76,10 +78,9 @@ def score(
     `check=False` scores even output that does not fit the gold's sources. `name` is what
     messages call the output. `options` are the fields of the metric's class in `METRICS`.
     """
-    metric = metric or gold.metric
     edits_given = any(isinstance(one, Sentence) and one.annotations for one in hypotheses)
     scorer = require(metric, gold, edits_given=edits_given, **options)
-    corpus = gold.load()
+    metric, corpus = metric_name(metric or gold.metric), gold.load()
     hypotheses = _in_characters(hypotheses) if corpus.unit == "char" else hypotheses
     system = _system(hypotheses, corpus, name)
     if isinstance(scorer, FScore) and essays_of(gold):
@@ -94,7 +95,7 @@ def score(
     # The Chinese sets over characters default to MaxMatch, but their publishers use ChERRANT.
     official = gold.official or isinstance(scorer, Cherrant)
     parts += ["synthetic"] * gold.synthetic + ["unofficial"] * (not official)
-    return Scores(
+    scores = Scores(
         metric,
         with_caveats("|".join(parts), [*caveats, *found.caveats]),
         gold.name,
@@ -105,6 +106,7 @@ def score(
         groups_of(corpus.sentences),
         found.recall_only,
     )
+    return scorer.with_resamples(scores) if isinstance(scorer, UserScorer) else scores
 
 
 def _needs_no_parser(scorer: Errant, gold: Corpus) -> bool:
@@ -162,7 +164,14 @@ def _warn(message: str) -> None:
     warnings.warn(message, GecStudyWarning, stacklevel=4)
 
 
-def _build(metric: str, options: dict[str, Any]) -> Metric:
+def _build(metric: str | UserMetric, options: dict[str, Any]) -> Metric:
+    if isinstance(metric, UserMetric):
+        if options or metric_name(metric) in METRICS:
+            raise GecStudyError(
+                "A Metric of your own takes its settings itself, and needs a class name that no "
+                "built-in metric has."
+            )
+        return UserScorer(metric)
     if metric not in METRICS:
         raise GecStudyError(f"There is no metric {metric!r}: use one of {', '.join(METRICS)}.")
     known = [field.name for field in fields(cast(Any, METRICS[metric]))]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gec_study.scoring.scores import Scores
 from gec_study.scoring.statistics.bootstrap import sentence_statistics, value_of
+from gec_study.scoring.user_metric import stored_values
 
 
 def scores_by_group(scores: Scores) -> dict[str, Scores]:
@@ -16,6 +17,9 @@ def scores_by_group(scores: Scores) -> dict[str, Scores]:
     for label in sorted(set(scores.groups)):
         labelled = zip(scores.sentences, scores.groups, strict=True)
         part = replace(scores, sentences=tuple(s for s, own in labelled if own == label), groups=())
+        if scores.resampled:
+            parts[label] = replace(part, value=stored_values(part)[0])
+            continue
         totals = sentence_statistics(part).sum(axis=0, keepdims=True)
         parts[label] = replace(part, value=float(value_of(totals, scores.beta)[0]))
     return parts
