@@ -1,7 +1,7 @@
-"""Cao et al.'s Chinese experiment, over characters where the paper has PKUNLP's words.
+"""Cao et al.'s Chinese experiment. The models write characters, and are tested over words.
 
-Its scores cannot be set beside the published ones. The practice and cpu presets train on a part of
-MuCGEC's dev set: they show the path, and are far too small to correct anything.
+The practice and cpu presets train on a part of MuCGEC's dev set: they show the path, and are far
+too small to correct anything.
 """
 
 from gec_study import Float, JointARNAR, Score, Study, main, presets

@@ -16,7 +16,16 @@ from gec_study.corpora.formats.reader import CORPUS_SUFFIXES, Reading
 from gec_study.corpora.groups import groups_of
 from gec_study.corpora.lines import PathLike, content_suffix
 from gec_study.corpora.named.catalogue import NAMED_SETS, Metric, Role, named_origin, named_set
-from gec_study.corpora.origins import Files, Joined, Origin, Practice, Selection, Take, parts_of
+from gec_study.corpora.origins import (
+    Files,
+    InCharacters,
+    Joined,
+    Origin,
+    Practice,
+    Selection,
+    Take,
+    parts_of,
+)
 from gec_study.errors import GecStudyError
 
 
@@ -122,6 +131,18 @@ class Dataset:
         """The rest, and `n` random sentences as a dev set. No source stands in both."""
         return self._select(n, seed, "rest", self.role), self._select(n, seed, "held-out", "dev")
 
+    def in_characters(self) -> "Dataset":
+        """A Chinese set over words, for a model of characters. `Score` still counts words."""
+        if (self.language, self.unit) != ("zh", "word"):
+            raise GecStudyError(f"{self.name} is not Chinese in words. Leave out in_characters().")
+        return self._with(origin=InCharacters(self.origin), unit="char")
+
+    def in_words(self) -> "Dataset | None":
+        """The set that `in_characters` made this one from."""
+        if isinstance(self.origin, InCharacters):
+            return self._with(origin=self.origin.words, unit="word")
+        return None
+
     def __add__(self, other: "Dataset") -> "Dataset":
         if (self.unit, self.language) != (other.unit, other.language):
             raise GecStudyError(
@@ -140,6 +161,8 @@ class Dataset:
     def _select(self, n: int, seed: int, take: Take, role: Role | None) -> "Dataset":
         if n < 1 or n != int(n):
             raise GecStudyError(f"Cannot take {n} sentences of {self.name}. Ask for 1 or more.")
+        if words := self.in_words():
+            return words._select(n, seed, take, role).in_characters()
         label = f"without {n}" if take == "rest" else f"{take} {n}"
         origin = Selection(self.origin, int(n), int(seed), take)
         return self._with(name=f"{self.name}[{label}]", origin=origin, role=role)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -21,6 +21,7 @@ from gec_study.corpora.formats.revisions import revisions
 from gec_study.corpora.groups import Labels, has_published_groups, labelled, published_groups
 from gec_study.corpora.named.practice import practice_sentences
 from gec_study.corpora.seed_text.raw_text import files_under
+from gec_study.corpora.tokens import characters
 from gec_study.errors import GecStudyError
 
 Take = Literal["sample", "held-out", "rest"]
@@ -167,6 +168,32 @@ class Selection:
             if self.take == "rest":
                 return lambda index, source: source not in held
         return lambda index, source: index in drawn
+
+
+@dataclass(frozen=True)
+class InCharacters:
+    """The sentences of `words`, cut into characters. Their edits, which count words, are lost."""
+
+    words: Origin
+
+    def missing(self) -> list[str]:
+        return self.words.missing()
+
+    def has_references(self) -> bool:
+        return self.words.has_references()
+
+    def fingerprint(self) -> object:
+        return ["in characters", self.words.fingerprint()]
+
+    def stream(self) -> Iterator[Sentence]:
+        for one in self.words.stream():
+            references = tuple(map(characters, one.references))
+            yield replace(
+                one, source=characters(one.source), references=references, annotations=None
+            )
+
+    def stream_sources(self) -> Iterator[str]:
+        return map(characters, self.words.stream_sources())
 
 
 def parts_of(origin: Origin) -> tuple[Origin, ...]:

@@ -2,14 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from gec_study.corpora.corpus import Corpus, Sentence
+from gec_study.corpora.corpus import Sentence
 
 
-def shared_sentences(train: Corpus, other: Corpus) -> int:
-    return count_shared(train.sentences, [other.sources])[0]
-
-
-def count_shared(train: Iterable[Sentence], others: Sequence[Iterable[str]]) -> list[int]:
+def shared_sentences(train: Iterable[Sentence], others: Sequence[Iterable[str]]) -> list[int]:
     """For each set of sources, how many stand in `train`, as a source or as a correction.
 
     Spaces are ignored, so that two tokenisations of one sentence still match.

@@ -15,6 +15,8 @@ from itertools import accumulate, pairwise
 from gec_study.errors import GecStudyError
 
 _PASSES = 4
+# jieba's answer starts with this weight, so that a few sources change only what they show.
+_PRIOR = {"cut": 5, "join": -5}
 
 
 def segmenter_identity() -> str:
@@ -36,9 +38,8 @@ class Segmenter:
             for gap, features in _gaps(text)
         ]
         # Averaged: the final weight of a feature is the sum of its weights at every step.
-        self._weights: Counter[str] = Counter()
-        current: Counter[str] = Counter()
-        steps = _PASSES * gaps
+        steps, current = _PASSES * gaps, Counter(_PRIOR)
+        self._weights = Counter({name: each * (len(steps) + 1) for name, each in _PRIOR.items()})
         for step, (features, sign) in enumerate(steps):
             if _is_cut(features, current) != (sign > 0):
                 for feature in features:
@@ -67,13 +68,11 @@ def _text_and_cuts(segmented: str) -> tuple[str, set[int]]:
 
 
 def _is_cut(features: list[str], weights: Counter[str]) -> bool:
-    """With nothing learnt, jieba decides."""
-    total = sum(weights.get(feature, 0) for feature in features)
-    return total > 0 if total else features[0] == "cut"
+    return sum(weights.get(feature, 0) for feature in features) > 0
 
 
 def _gaps(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Each place between two characters, with its features. The first is jieba's answer."""
+    """Each place between two characters, with its features."""
     import rjieba
 
     guessed = set(accumulate(map(len, rjieba.cut(text, True))))

@@ -80,7 +80,9 @@ class Decode(Step):
         trained = bool(members) and all(isinstance(member, Train) for member in members)
         self._expect("model", trained, "a Train step, a tuple of them, or a system such as Command")
         if (unit := members[0].vocabulary.unit) != self.data.unit:
-            self._expect("data", False, f"a set whose unit is {unit!r}, as the model's is")
+            chinese = (self.data.language, self.data.unit) == ("zh", "word")
+            such = ", such as data.in_characters()" * chinese
+            self._expect("data", False, f"a set whose unit is {unit!r}, as the model's is{such}")
 
     @property
     def system(self) -> System | None:

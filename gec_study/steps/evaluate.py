@@ -5,7 +5,9 @@ from functools import cached_property
 from pathlib import Path
 
 from gec_study.corpora.lines import read_lines, stream_lines, write_text
+from gec_study.corpora.segmenting import segmenter_identity
 from gec_study.scoring.metrics import require, score, scorer_identity
+from gec_study.scoring.retokenize import tokenize_like
 from gec_study.scoring.scores import Scores
 from gec_study.scoring.user_metric import Metric, UserScorer, metric_name
 from gec_study.steps.decode import HYPOTHESES, Decode
@@ -35,15 +37,19 @@ class Score(Step):
         return f"score {self.output.data.name} by {metric_name(self.metric)}"
 
     def outside_facts(self) -> Facts:
-        return {"scorer": scorer_identity(self.metric)} if isinstance(self.metric, str) else {}
+        facts = {"scorer": scorer_identity(self.metric)} if isinstance(self.metric, str) else {}
+        return facts | ({"segmenter": segmenter_identity()} if self.output.data.in_words() else {})
 
     def check(self) -> None:
-        require(self.metric, self.output.data)
+        require(self.metric, self.output.data.in_words() or self.output.data)
 
     def build(self, work: Work) -> Facts:
         hypotheses = list(stream_lines(work.path(self.output) / HYPOTHESES))
+        if words := self.output.data.in_words():
+            hypotheses = tokenize_like(hypotheses, words.load())
         # A model that has learnt nothing writes text that looks foreign, and earns its zero.
-        scores = score(hypotheses, self.output.data, self.metric, check=False)
+        scores = score(hypotheses, words or self.output.data, self.metric, check=False)
+        scores = scores.marked("segmented") if words else scores
         write_text(work.folder / SCORES, scores.to_json())
         doubts = [why for name, why in scores.caveats.items() if name in _NOTED_CAVEATS]
         notes = [f"In a score on {scores.gold}, {why}." for why in doubts]

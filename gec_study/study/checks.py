@@ -95,8 +95,9 @@ def overlaps(steps: list[Step]) -> Iterator[str]:
     trained_on = dict.fromkeys(corpus for corpus in corpora if isinstance(corpus, Dataset))
     scored_on = dict.fromkeys(step.data for step in steps if isinstance(step, Decode))
     for train in trained_on:
-        for other in scored_on:
-            if count := shared_sentences(train.load(), other.load()):
+        counts = shared_sentences(train.stream(), [other.load().sources for other in scored_on])
+        for other, count in zip(scored_on, counts, strict=True):
+            if count:
                 yield (
                     f"{count} of the {len(other.load().sentences):,} sentences of {other.name} "
                     f"are also in {train.name}, so its scores may be too high."

@@ -8,7 +8,7 @@ import pytest
 from gec_study.corpora.corpus import Corpus, Sentence
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.edits import apply_edits
-from gec_study.corpora.overlap import count_shared
+from gec_study.corpora.overlap import shared_sentences
 from gec_study.corpora.tokens import match_punctuation
 from gec_study.errors import GecStudyError
 
@@ -101,7 +101,7 @@ def test_no_held_out_source_stays_in_the_rest(saved):
 def test_overlap_counts_sources_found_on_either_side():
     train = Corpus("t", (Sentence("I ca n't go", ("Fine .",)),))
     other = Corpus("o", tuple(Sentence(t, ()) for t in ("I can't go", "Fine .", "Fine .", "New")))
-    assert count_shared(train.sentences, [other.sources, []]) == [3, 0]
+    assert shared_sentences(train.sentences, [other.sources, []]) == [3, 0]
 
 
 def test_the_practice_corpus_is_consistent_and_keeps_its_parts_apart():

@@ -30,7 +30,8 @@ def cao(preset: str) -> Setup:
 
 def cao_chinese(preset: str) -> Setup:
     """The small presets stand a part of MuCGEC in for NLPCC's training set, to show the path."""
-    tests = (Dataset("nlpcc2018-test"),)
+    words = Dataset("nlpcc2018-test-words").in_characters()
+    tests: tuple[Dataset, ...] = (words, Dataset("nlpcc2018-test", metric="cherrant"))
     if preset in ("gpu", "paper"):
         train, dev = Dataset("nlpcc2018-train").hold_out(5000)
         size, model, recipe = 32_000, setup.BASE, CHINESE
@@ -42,7 +43,7 @@ def cao_chinese(preset: str) -> Setup:
     else:
         train, dev = Dataset("mucgec-dev", role="train").sample(220).hold_out(20)
         size, model, recipe = 1500, setup.TINY, setup.TINY_RECIPE.but(epochs=2, warmup=8)
-        tests = (tests[0].sample(50),)
+        tests = (words.sample(50),)
     vocabulary = Vocabulary(train, size)
     return Setup(
         train=train, dev=dev, tests=tests, vocabulary=vocabulary, model=model, recipe=recipe

@@ -41,7 +41,7 @@ def stats(
     """Count sentences, changes, lengths, edits by type, and overlap with training data."""
     from gec_study.corpora.dataset import Dataset
     from gec_study.corpora.named.catalogue import NAMED_SETS
-    from gec_study.corpora.overlap import count_shared
+    from gec_study.corpora.overlap import shared_sentences
     from gec_study.corpora.stats import corpus_stats
     from gec_study.scoring.inputs import open_set
 
@@ -50,7 +50,7 @@ def stats(
     overlap = {}
     for name in train or ():
         trained_on = Dataset(name) if name in NAMED_SETS else open_set(name, (), unit, language)
-        [overlap[name]] = count_shared(trained_on.stream(), [dataset.stream_sources()])
+        [overlap[name]] = shared_sentences(trained_on.stream(), [dataset.stream_sources()])
     with warnings.catch_warnings(action="ignore"):  # the first reading gave them
         typed_by, edits = _edits(dataset, annotator)
     if as_json:
