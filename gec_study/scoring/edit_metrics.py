@@ -24,7 +24,6 @@ class Plain(FScore):
 
     mode: str = "correction"
     annotator: ClassVar[str] = "plain"
-    has_types: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

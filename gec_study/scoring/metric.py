@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from gec_study.corpora.corpus import Sentence
 from gec_study.corpora.dataset import Dataset
@@ -22,8 +22,6 @@ class Measurement(NamedTuple):
 
 
 class Metric(ABC):
-    has_types: ClassVar[bool] = False
-
     @abstractmethod
     def identity(self) -> str:
         """The versions that a result depends on."""

@@ -128,6 +128,11 @@ def test_other_tables_give_the_same_sentences(saved, name, text):
     assert Dataset(saved(name, text)).load().sentences == EXPECTED
 
 
+def test_a_lone_record_may_list_its_edits(saved):
+    record = RECORDS[0] | {"edits": [{"original": "rain", "correction": "rains"}]}
+    assert Dataset(saved("a.jsonl", json.dumps(record))).load().sentences == EXPECTED[:1]
+
+
 def test_parquet(saved, tmp_path):
     parquet.write_table(pyarrow.Table.from_pylist(RECORDS), tmp_path / "a.parquet")
     assert Dataset(tmp_path / "a.parquet").load().sentences == EXPECTED

@@ -30,7 +30,7 @@ def test_the_contract(metric):
     assert Scores.from_json(scores.to_json()) == scores
     for level in "operation", "main", "full":
         table = scores.by_type(level)
-        assert bool(table) == METRICS[metric].has_types
+        assert bool(table) == (metric in ("errant", "plain"))
         assert not table or sum(table.values(), Counts()) == scores.total
 
 

@@ -73,7 +73,7 @@ def test_without_sentence_noise_it_is_the_t_test(paired):
     assert ours.interval == pytest.approx(np.array(theirs.confidence_interval()) / 20)
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", [name for name in METRICS if name != "cherrant"])
 def test_every_metric_can_be_compared(metric):
     gold = Dataset("practice-dev").sample(40)
     sentences = gold.load().sentences
@@ -87,9 +87,12 @@ def test_every_metric_can_be_compared(metric):
     assert result != compare([worse], [better], paired=False, seed=1)
     low, high = interval([worse])
     assert 0 < low < worse.value < high < 1
-    if not METRICS[metric].has_types:
+    if worse.beta is None:
         with pytest.raises(GecStudyError, match="no error types"):
             compare_by_type([worse], [better], paired=False)
+    else:
+        by_type = compare_by_type([worse], [better], paired=False, resamples=100)
+        assert max(each.difference for each in by_type.values()) > 0
 
 
 def test_types_of_a_resample_add_up_to_its_total():

@@ -55,7 +55,7 @@ def compare(
         raise GecStudyError("Give at least two systems. `gec-study score` scores one.")
     from gec_study.cli.commands.compare_inputs import contenders
     from gec_study.cli.commands.score_table import check_breakdown
-    from gec_study.reports.head_to_head import HeadToHead
+    from gec_study.reports.compare.head_to_head import HeadToHead
     from gec_study.scoring.inputs import open_gold
 
     dataset = None

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
+from gec_study.reports.compare.details import Contender
 from gec_study.reports.contrast import sentence_scores
-from gec_study.reports.head_to_head import Contender
 from gec_study.scoring import metrics
 from gec_study.scoring.inputs import score_file
 from gec_study.study.entry import BEFORE_FINE_TUNING, DEV

@@ -62,13 +62,15 @@ def import_(
 
     from gec_study.cli.printing import say
     from gec_study.home.home import Home
-    from gec_study.reports.text import score_label
+    from gec_study.reports.text import caveat_notes, score_label
     from gec_study.study.results import Basis
     from gec_study.tracking.imported import import_system
 
     run_id = import_system(name, seed, by_split, Home.at(home), replace)
     for scores in by_split.values():
         say(f"{name}: {100 * scores.value:.2f} {score_label('', Basis.of(scores))}")
+    for note in caveat_notes([(name, Basis.of(next(iter(by_split.values()))))]):
+        say(note)
     say(f"Tracked as imported/{name} (run {run_id}).")
 
 

@@ -70,10 +70,12 @@ def _is_one_document(path: Path) -> bool:
     if first.startswith("[") or first == "{":
         return True
     try:
-        values = json.loads(first, strict=False).values()
+        fields = json.loads(first, strict=False).items()
     except (json.JSONDecodeError, AttributeError):
         return content_suffix(path) == ".json" and bool(first)
-    return next(lines, None) is None and any(map(_holds_records, values))
+    is_a_record = any(is_source_name(name) and isinstance(value, str) for name, value in fields)
+    holds_records = any(_holds_records(value) for _, value in fields)
+    return holds_records and not is_a_record and next(lines, None) is None
 
 
 def _holds_records(value: object) -> bool:

@@ -1,0 +1,1 @@
+"""What `gec-study compare` works out and prints."""
