@@ -35,7 +35,7 @@ class TypeChange:
             if change is not None:
                 row[name] = Number(change, style="+,.0f" if change == int(change) else "+,.1f")
         if self.scores and self.comparison:
-            row |= {side: Number(100 * each) for side, each in zip("AB", self.scores, strict=True)}
+            row["baseline"], row["system"] = (Number(100 * each) for each in self.scores)
             row |= contrast.cells(self.comparison)
         return row
 

@@ -68,15 +68,15 @@ class Details:
 
     def parts(self, all_types: bool) -> Iterator[Table | str]:
         title = f"{self.b.name} against {self.a.name}"
-        sides = f"A is {self.a.name} and B is {self.b.name}."
+        sides = f"The baseline is {self.a.name}."
         measure = Basis.of(self.a.runs[0]).measure
         if self.by_group:
             rows: list[Row] = [
                 {
                     "group": label,
                     "sentences": self.a.runs[0].groups.count(label),
-                    "A": points(self.a.group_values(label)),
-                    "B": points(self.b.group_values(label)),
+                    "baseline": points(self.a.group_values(label)),
+                    "system": points(self.b.group_values(label)),
                     **contrast.cells(found),
                 }
                 for label, found in self.by_group.items()
@@ -90,7 +90,7 @@ class Details:
             which = "by error type" if all_types else "in the error types that differ most"
             tested = sum(bool(change.comparison) for change in self.by_type.values())
             notes = [
-                f"{sides} Gold edits are A's; TP and FP are B's minus A's.",
+                f"{sides} Gold edits are counted for it; TP and FP are changes from it.",
                 HOLM.format(f"{tested} types"),
             ]
             yield Table("per-type", f"{title}: {measure} {which}", rows, notes)
