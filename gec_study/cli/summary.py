@@ -22,7 +22,7 @@ from gec_study.study.results import StudyResults
 from gec_study.tracking.client import LOCAL_UI, log_folder, ui_address
 from gec_study.tracking.models.logged import log_winner
 from gec_study.tracking.reader import read_study
-from gec_study.tracking.ui_view import VIEW, save_view
+from gec_study.tracking.ui_view import VIEW, mark_absent_settings, save_view
 
 MOST_ROWS = 30
 
@@ -39,6 +39,7 @@ def conclude(study: str, home: Home) -> None:
         write_text(path, page)
         _log(results, page, sections, home)
         save_view(results, home)
+        mark_absent_settings(results, home)
         model = log_winner(results, home)
     where = f"--home {quote(str(home.root))} -- {quote(study)}"
     say()

@@ -1,20 +1,26 @@
-"""A saved view of MLflow's runs table, which otherwise opens as one folded row with no scores."""
+"""What MLflow's pages need to show a study truly: a saved view, and marks for absent settings."""
 
 import json
+from collections import defaultdict
 from typing import Any
+
+from mlflow.entities import Param
 
 from gec_study.home.home import Home
 from gec_study.study.entry import DEV
-from gec_study.study.results import StudyResults
+from gec_study.study.results import IMPORTED, StudyResults
 from gec_study.tracking.client import PREFIX, existing_store
 
 VIEW = "scores"
+# Text to MLflow's plots, and still a float to Python.
+ABSENT = "nan"
 
 
 def save_view(study: StudyResults, home: Home) -> None:
     """Runs by their dev score, beside their settings, with a chart for each dimension.
 
-    The state is the one that the UI's "Save as new view" writes; MLflow has no API for it.
+    Without it the table opens as one folded row with no scores. The state is the one that the
+    UI's "Save as new view" writes; MLflow has no API for it.
     """
     keys = {
         split: f"{split}/{found[0].basis.metric if found[0].total is None else 'f05'}"
@@ -43,6 +49,27 @@ def save_view(study: StudyResults, home: Home) -> None:
     with existing_store(home) as client:
         tag = f"mlflow.sharedViewState.{VIEW}"
         client.set_experiment_tag(study.experiment_id, tag, json.dumps(view))
+
+
+def mark_absent_settings(study: StudyResults, home: Home) -> None:
+    """Compare draws a run that lacks a numeric param just above the highest value of the others.
+
+    So a baseline gets a param for each dimension, and each setting of an objective, that it has
+    no value for. A failed run gets none, as it may yet be tried again.
+    """
+    own = [each for each in study.systems if each.role != IMPORTED and each.state == "finished"]
+    by_objective: dict[str, set[str]] = defaultdict(set)
+    for system in own:
+        settings = (key for key in system.params if key.startswith("objective."))
+        by_objective[system.params.get("objective.kind", "")].update(settings)
+    wanted = {axis.name for axis in study.axes}.union(*by_objective.values()) - {"objective.kind"}
+    with existing_store(home) as client:
+        for system in own:
+            has = system.params.keys() | by_objective[system.params.get("objective.kind", "")]
+            if absent := [Param(key, ABSENT) for key in sorted(wanted - has)]:
+                # The top run comes last, since its params are the ones that are read here.
+                for run_id in dict.fromkeys([*system.runs.values(), system.run_id]):
+                    client.log_batch(run_id, params=absent)
 
 
 def _charts(study: StudyResults, score: str) -> list[dict[str, Any]]:

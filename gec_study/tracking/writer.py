@@ -119,7 +119,7 @@ class Tracker:
         if not found:
             return {}
         page = f"#/experiments/{self.experiment_id}/runs"
-        lines = [f"- [{_markdown(text)}]({page}/{run_id})" for run_id, text in found.items()]
+        lines = [f"- [{as_markdown_text(text)}]({page}/{run_id})" for run_id, text in found.items()]
         note = "\n".join(["Made from:\n", *lines])
         return {f"{PREFIX}came_from": json.dumps(list(found)), "mlflow.note.content": note}
 
@@ -181,5 +181,5 @@ def _text(value: Any) -> str:
     return str(value)[:LONGEST_VALUE].replace("\0", " ")
 
 
-def _markdown(text: str) -> str:
+def as_markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>!&~|])", r"\\\1", text)

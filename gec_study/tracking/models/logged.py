@@ -19,6 +19,7 @@ from gec_study.home.manifests import size_of
 from gec_study.steps.locks import locked
 from gec_study.study.results import StudyResults
 from gec_study.tracking.client import existing_store
+from gec_study.tracking.models.description import NOTE, describe
 from gec_study.tracking.models.tracked import NoModel, TrackedModel
 
 NAME = "corrector"
@@ -42,6 +43,7 @@ def log_model(tracked: TrackedModel, home: Home) -> LoggedModel:
     with existing_store(home) as client, alone:
         run = client.get_run(tracked.result.run_id)
         if (logged := _model_of(run, client)) and logged.status == "READY":
+            describe(logged, tracked, run, client)
             return logged
         with TemporaryDirectory() as scratch:
             model, folder = tracked.fetch(client, home, Path(scratch)), Path(scratch, NAME)
@@ -55,6 +57,7 @@ def log_model(tracked: TrackedModel, home: Home) -> LoggedModel:
         outputs = run.outputs.model_outputs if run.outputs else []
         if logged.model_id not in [output.model_id for output in outputs]:
             client.log_outputs(run.info.run_id, [LoggedModelOutput(logged.model_id, 0)])
+        describe(logged, tracked, run, client)
         return client.finalize_logged_model(logged.model_id, "READY")
 
 
@@ -70,7 +73,11 @@ def register(logged: LoggedModel, name: str, home: Home) -> str:
         version = max(versions or [], key=lambda each: int(each.version), default=None)
         if version is None or version.source not in (logged.artifact_location, logged.model_uri):
             version = client.create_model_version(
-                name, logged.artifact_location, logged.source_run_id, model_id=logged.model_id
+                name,
+                logged.artifact_location,
+                logged.source_run_id,
+                description=client.get_logged_model(logged.model_id).tags.get(NOTE),
+                model_id=logged.model_id,
             )
     return f"models:/{name}/{version.version}"
 

@@ -58,6 +58,13 @@ def find_tracked(name: str, home: Home) -> TrackedModel:
 
 def _winner(study: StudyResults) -> TrackedModel:
     winner = TrackedModel.winner_of(study)
+    if study.deleted and (study.winner_is_lost or not study.winner):
+        warnings.warn(
+            f"Deleted in MLflow: {'; '.join(study.deleted)}. So this is the best that remains, "
+            f"{winner.system.name}. Running the study again writes them back.",
+            GecStudyWarning,
+            1,
+        )
     if study.state != "finished":
         warnings.warn(f"{study.name} is unfinished: this is its best so far.", GecStudyWarning, 1)
     baseline = study.named(winner.system.baseline)

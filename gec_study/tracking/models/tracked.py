@@ -49,10 +49,10 @@ class TrackedModel:
         ]
         if not candidates:
             unit = "trial" if study.kind == "search" else "condition"
-            raise NoModel(
-                f"{study.name} has no finished {unit}, and so no model to use. "
-                "`gec-study status` shows how far it has come."
-            )
+            why = "`gec-study status` shows how far it has come."
+            if study.deleted:
+                why = f"Deleted in MLflow: {'; '.join(study.deleted)}. Run the study again."
+            raise NoModel(f"{study.name} has no finished {unit}, and so no model to use. {why}")
         alike = [each for each in candidates if each.basis(DEV) == candidates[0].basis(DEV)]
         return cls.best_seed(study, max(alike, key=lambda each: each.mean(DEV)))
 
