@@ -67,7 +67,7 @@ def _files(settings: Settings) -> dict[str, str]:
     files = {}
     for number, (name, excerpt) in enumerate(excerpts.items(), 1):
         file = f"{name}.py" if name.replace(".", "_").isidentifier() else f"module_{number}.py"
-        known = {key: excerpt.variables.get(key) for key in ("__file__", "__package__")}
+        known = {key: str(excerpt.variables.get(key) or "") for key in ("__file__", "__package__")}
         index["modules"][name], files[file] = {"source": file, "variables": known}, excerpt.text()
     return files | {INDEX: json.dumps(index, indent=2)}
 
@@ -122,7 +122,7 @@ def _definition(thing: Any, excerpts: Excerpts) -> Any:
         variables = (
             namespace_of(own[0]) if own else getattr(sys.modules.get(module), "__dict__", {})
         )
-        file = source[0] if source else first_text(variables.get("__file__") or "")
+        file = source[0] if source else first_text(str(variables.get("__file__", "")))
         if file is None or "__file__" not in variables:
             raise _CannotSave(f"{name} is not defined in a .py file")
         excerpts[module] = Excerpt(file, variables)
