@@ -23,12 +23,14 @@ def test_a_study_of_prompts_trains_nothing_and_its_winner_corrects(run, tmp_path
     def trial(prompt):
         return Score(Decode(Pretrained("distilbert/distilgpt2", prompt=prompt), dev, beam=1))
 
-    done = run(Study("prompts", trial, space={"prompt": Choice(prompts)}, sampler="grid"), home)
+    # As in studies/prompts.py, the baseline is one of the trials too.
+    study = Study("prompts", trial, space={"prompt": Choice(prompts)}, sampler="grid")
+    done = run(study.but(baseline=lambda: trial(prompts[0])), home)
 
     trials = [
         each.data for each in done.runs.values() if "dev/answers_unrelated" in each.data.metrics
     ]
-    assert sorted(each.params["prompt"] for each in trials) == prompts
+    assert sorted(each.params.get("prompt", "") for each in trials) == ["", *prompts]
     assert not list(home.store.root.glob("train-*"))
     text = "She go home."
     found = correct("prompts", text, home=tmp_path).text

@@ -45,7 +45,7 @@ class PretrainedNetwork(EncoderDecoder):
 
         A layer of ours that joins several of theirs is taken apart, since each gets an adapter.
         """
-        found = {}
+        found: dict[str, str] = {}
         for weight, theirs in list(self.their_names()):
             ours, _, kind = weight.rpartition(".")
             if kind == "weight" and type(layer := self.get_submodule(ours)) is Linear:

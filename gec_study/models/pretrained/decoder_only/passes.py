@@ -50,7 +50,8 @@ class Sequences:
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor, scoring: Scoring) -> Tensor:
         shared, layout = self.shared, self.layout
-        prefix, results = None, []
+        prefix = None
+        results: list[Tensor] = []
         if shared:
             prefix = KeysValues.by_head(keys[None, :shared], values[None, :shared])
             results += attend(queries[None, :shared], prefix, None, self._prefix_masks, scoring)

@@ -1,6 +1,7 @@
 """The settings of LoRA."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 from gec_study.settings import Settings
 
@@ -27,6 +28,6 @@ class LoRA(Settings):
     def __str__(self) -> str:
         return f"LoRA of rank {self.rank}"
 
-    def for_peft(self) -> dict[str, float]:
+    def for_peft(self) -> dict[str, Any]:
         alpha, dropout = float(self.alpha), float(self.dropout)
         return {"r": int(self.rank), "lora_alpha": alpha, "lora_dropout": dropout}

@@ -106,8 +106,8 @@ def _parts(line: str, source: str) -> Iterator[str]:
 
 
 def _resemblance(text: str, source: str) -> float:
-    tokens = (_TOKEN.findall(each.lower()) for each in (text, source))
-    return SequenceMatcher(None, *tokens, autojunk=False).ratio()
+    written, given = (_TOKEN.findall(each.lower()) for each in (text, source))
+    return SequenceMatcher(None, written, given, autojunk=False).ratio()
 
 
 def _respelt(text: str, source: str) -> bool:
