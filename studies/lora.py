@@ -5,7 +5,7 @@ from gec_study import Choice, LoRA, Score, Study, main, presets
 # ranks, learning rates, finalists
 BUDGETS = {
     "practice": ([1, 8], [4e-4], 0),
-    "cpu": ([1, 8], [1e-4, 4e-4, 1.6e-3], 0),
+    "cpu": ([1, 8], [4e-4, 1.6e-3], 0),
     "gpu": ([4, 32], [5e-5, 1.5e-4, 4.5e-4], 1),
 }
 

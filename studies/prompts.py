@@ -16,7 +16,7 @@ WORDINGS = {
 # wordings, numbers of examples, finalists
 BUDGETS = {
     "practice": (["short", "minimal"], [0, 2], 0),
-    "cpu": (["short", "minimal"], [0, 2, 8], 0),
+    "cpu": (["short", "minimal"], [0, 8], 0),
     "gpu": (list(WORDINGS), [0, 2, 8, 32], 2),
 }
 

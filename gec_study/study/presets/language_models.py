@@ -76,12 +76,12 @@ def language_model(preset: str) -> LanguageModelSetup:
     train, dev, conll = Dataset("wi-locness-train"), Dataset("bea-dev"), Dataset("conll-2014")
     if preset == "cpu":
         return LanguageModelSetup(
-            train=train.sample(3000),
-            dev=dev,
-            dev_sample=100,
-            tests=(conll,),
+            train=train.sample(400),
+            dev=dev.sample(500),
+            dev_sample=30,
+            tests=(conll.sample(300),),
             model=SMALL,
-            recipe=RECIPE,
+            recipe=RECIPE.but(warmup=3, batch_tokens=256),
         )
     return LanguageModelSetup(
         train=train,
