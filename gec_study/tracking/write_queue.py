@@ -105,7 +105,7 @@ class WriteQueue:
             if last:
                 self._tracker.end_running("KILLED")
         except Exception as error:
-            # A write may have succeeded though its answer was lost, so read MLflow afresh next time.
+            # A write may have succeeded though its answer was lost, so read MLflow again.
             self._tracker, trouble = None, self._cause(error)
         if trouble and not self._trouble and self._fatal is None:
             self._warn(f"MLflow cannot be written, and will catch up later: {trouble}")
