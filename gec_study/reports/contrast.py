@@ -98,4 +98,7 @@ def cells(comparison: Comparison) -> Row:
 def noise_note(comparisons: Sequence[Comparison]) -> str:
     if all(each.counts_training_noise for each in comparisons):
         return "Intervals and p-values count the choice of sentences and the spread over seeds."
+    if any(each.counts_training_noise for each in comparisons):
+        both = "the choice of sentences and, where both sides have several, the spread over seeds"
+        return f"Intervals and p-values count {both}."
     return f"Intervals and p-values count the choice of sentences; {ONE_SEED}."

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Literal
 
@@ -127,10 +127,16 @@ class Table:
     def typeset(self) -> list[list[Marked]]:
         """The cells as a paper prints them: with true minus signs, and the best in bold."""
         best, columns = self.best, self.columns
-        return [
+        cells = [
             [_typeset(row.get(column), (y, x) in best) for x, column in enumerate(columns)]
             for y, row in enumerate(self.rows)
         ]
+        # A name that heads several rows in a block is written once.
+        for y, (above, row) in enumerate(pairwise(self.rows), 1):
+            name = row.get(columns[0])
+            if isinstance(name, str) and name == above.get(columns[0]) and y not in self.rules:
+                cells[y][0] = _typeset("", False)
+        return cells
 
     @property
     def typeset_notes(self) -> list[str]:
@@ -154,6 +160,10 @@ class Plot:
     figure: "Figure"
     notes: list[str] = field(default_factory=list)
     _images: dict[str, bytes] = field(default_factory=dict, repr=False)
+
+    @property
+    def has_colour_bar(self) -> bool:
+        return any(axes.get_label() == "<colorbar>" for axes in self.figure.axes)
 
     def image(self, suffix: str) -> bytes:
         from gec_study.reports.style import figure_style

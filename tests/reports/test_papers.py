@@ -32,6 +32,12 @@ def english(setup):
     return setup.but(**sets, vocabulary=Vocabulary(train, 250), model=MODEL, recipe=RECIPE)
 
 
+def learning_a_little(setup):
+    """Enough for two objectives to give different outputs, which the case studies need."""
+    setup = english(setup)
+    return setup.but(recipe=RECIPE.but(epochs=8), tests=(Dataset("practice-test").sample(16),))
+
+
 def with_pseudo_data(setup):
     shapes = {"Transformer": MODEL, "CNN": CNN(layers=1, width=16), "LSTM": LSTM(width=16)}
     return english(setup).but(
@@ -65,7 +71,7 @@ def chinese(setup, folder):
 def reports(tmp_path_factory):
     """The folder of reports, after each command and then `gec-study report`."""
     home, data = tmp_path_factory.mktemp("papers"), tmp_path_factory.mktemp("chinese")
-    cut = {"cao": english, "koyama": with_pseudo_data, "cao_chinese": lambda s: chinese(s, data)}
+    cut = {"cao": learning_a_little, "koyama": with_pseudo_data, "cao_chinese": lambda s: chinese(s, data)}
     calls, run_studies = [], running.run_studies
     with pytest.MonkeyPatch.context() as patch:
         for name, shrink in cut.items():

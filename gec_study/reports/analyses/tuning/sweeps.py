@@ -62,6 +62,8 @@ def draw_baselines(plot: Axes, study: StudyResults, trials: list[System]) -> lis
             entries.append((line, baseline.name if few else "the trials' baselines"))
     plot.use_sticky_edges = False
     plot.margins(y=0.08)
+    if plot.dataLim.height < 0.01:  # or the axis would show rounding errors
+        plot.set_ylim(plot.dataLim.y0 - 0.05, plot.dataLim.y0 + 1)
     return entries
 
 
