@@ -52,7 +52,8 @@ def published(dev: Dataset, test: Dataset) -> dict[str, Any]:
             GecStudyWarning,
             stacklevel=1,
         )
-    return {name: Outputs(own) for name, own in files.items()}
+    # T5's and UL2's outputs cut "face-to-face" at its hyphens, and CoNLL-2014's sources do not.
+    return {name: Outputs(own, tokenize=True) for name, own in files.items()}
 
 
 def define(preset: str) -> Study:
