@@ -52,6 +52,20 @@ def test_chinese_is_combined_by_character(combine):
     assert combine("x.txt y.txt --source s.txt --tokenize")[1] == " ".join(texts["x"]) + "\n"
 
 
+def test_another_language_must_be_named(combine):
+    write_lines("s.txt", ["Я іду до школа ."])
+    write_lines("x.txt", ["Я іду до школи ."])
+    assert "Give its --language" in combine("x.txt --source s.txt")[2]
+    assert combine("x.txt --source s.txt --language uk") == (0, "Я іду до школи .\n", "")
+
+
+def test_ordinary_text_is_tokenised_on_request(combine):
+    write_lines("s.txt", ["Well, I like cat."])
+    write_lines("x.txt", ["Well, I like cats."])
+    write_lines("y.txt", ["Well, I like cats!"])
+    assert combine("x.txt y.txt --source s.txt --tokenize")[1] == "Well , I like cats .\n"
+
+
 def test_the_learnt_form(combine, specialists):
     for data, outputs in specialists.items():
         for name, lines in outputs.items():

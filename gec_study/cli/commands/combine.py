@@ -1,6 +1,7 @@
 """`gec-study combine`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 from warnings import warn
@@ -52,7 +53,8 @@ def combine(
     from gec_study.combining.learning import check_alike, labelling_metric, learn
     from gec_study.combining.proposals import choose_annotator
     from gec_study.combining.voting import check_vote, vote
-    from gec_study.scoring.inputs import open_set
+    from gec_study.corpora.language import may_be_english
+    from gec_study.scoring.inputs import open_gold
 
     if dev is None:
         _refuse("needs --dev GOLD", dev_output=dev_output, threshold=threshold, metric=metric)
@@ -63,7 +65,13 @@ def combine(
         _check_pairs(files, dev_output or [])
         if threshold is not None and not 0 <= threshold <= 1:
             raise GecStudyError(f"--threshold is {threshold:g}. Give a probability, from 0 to 1.")
-    data = open_set(source, [], unit, language)
+    # Naming a metric leaves the check of the language to this command.
+    open_set = partial(open_gold, unit=unit, language=language, metric="plain", tokenize=tokenize)
+    data = open_set(source)
+    if data.language == "en" and not (language or annotator or may_be_english(data.load().sources)):
+        raise GecStudyError(
+            f"{source} does not look like English. Give its --language, such as de."
+        )
     finder = choose_annotator(annotator, data.language, data.unit)
     sources, outputs = data.load().sources, _read(files, data, tokenize, check)
     if dev is None:
@@ -71,7 +79,7 @@ def combine(
             sources, outputs, dict(zip(outputs, weights, strict=True)), at_least, finder
         )
     else:
-        gold = open_set(dev, [], unit, language)
+        gold = open_set(dev)
         metric = labelling_metric(gold, metric, finder)
         check_alike(gold, data)
         learnt = learn(gold, _read(dev_output or [], gold, tokenize, check), finder, metric)
