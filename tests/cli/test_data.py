@@ -221,3 +221,11 @@ def test_a_failed_export_changes_no_file(tmp_path):
         with pytest.raises(GecStudyError, match=message):
             run("export", *arguments, "--pairs", "-o", tmp_path / "dev")
     assert exported(tmp_path / "dev") == before and not list(tmp_path.glob(".*"))
+
+
+def test_stats_recognises_chinese(tmp_path):
+    (rows := tmp_path / "gold.txt").write_text(
+        "1\t她养了一个猫。\t她养了一只猫。\n", encoding="utf-8"
+    )
+    found = json.loads(run("stats", rows, "--train", rows, "--json"))
+    assert (found["unit"], found["tokens"], found["overlap"]) == ("char", 7, {str(rows): 1})
