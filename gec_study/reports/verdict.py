@@ -61,7 +61,7 @@ def cautions(study: StudyResults) -> list[str]:
     if pruned := [system for system in study.systems if system.state == "pruned"]:
         said.append(f"Pruning stopped {counted(len(pruned), 'trial')}: a slow starter may be lost.")
     if BEA_TEST in study.tests and not any(BEA_TEST in each.results for each in study.systems):
-        said.append("BEA-test has no scores yet: submit the runs' zips, then `gec-study attach`.")
+        said.append("BEA-test has no scores yet: `gec-study submissions` lists the zips to send.")
     bases = {found[0].basis for system in study.systems for found in system.results.values()}
     if any(basis.says("synthetic") for basis in bases):
         said.append("The practice corpus is synthetic: its scores say nothing of learners' text.")

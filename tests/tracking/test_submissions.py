@@ -11,13 +11,15 @@ from gec_study.cli.main import app
 from gec_study.corpora.lines import read_lines, write_lines
 from gec_study.corpora.named import submission
 from gec_study.home.home import Home
+from gec_study.reports.published import KOYAMA_TABLE_2
 from gec_study.steps.back_translate import BackTranslate
 from gec_study.steps.step import upstream_first
 from gec_study.study.evaluation import evaluate
+from gec_study.study.results import System
 from gec_study.tracking.client import connect
 from gec_study.tracking.reader import read_study
 from gec_study.tracking.records import entry_records, shared_record, study_record
-from gec_study.tracking.submissions import submissions_of
+from gec_study.tracking.submissions import PRE_TRAINED, Submission, submissions_of
 from gec_study.tracking.writer import Tracker
 
 pytestmark = pytest.mark.slow
@@ -76,7 +78,7 @@ def test_the_needed_zips_go_out_and_their_scores_come_back(command, home, tmp_pa
         return {s.name: s.result.total.tp for s in submissions_of("bt", home) if s.result}
 
     listing = command("submissions", "bt", "--out", tmp_path)
-    assert "6 of 6 are outstanding" in listing and "No table needs 1 more" in listing
+    assert "6 of 6 are outstanding" in listing and "do not need 1 more" in listing
     assert sorted(path.stem for path in tmp_path.iterdir()) == sorted(NEEDED)
     assert "cnn-and-cnn-seed-1-before-fine-tuning" in command("submissions", "bt", "--all")
     system = read_study("bt", home).named("CNN")
@@ -114,6 +116,20 @@ def test_the_needed_zips_go_out_and_their_scores_come_back(command, home, tmp_pa
     assert attached() == first
     command("attach", "bt", tmp_path, "--replace")
     assert attached() == first | {"cnn-ensemble": 30, "cnn-seed-1": 11}
+
+
+def test_koyama_s_tables_need_37_and_not_those_of_added_conditions(command, monkeypatch):
+    made = []
+    for name in [*dict.fromkeys(row.name for row in KOYAMA_TABLE_2), "a vote"]:
+        corpora = [None] * (0 if name in ("none", "a vote") else 1 + name.count("&"))
+        system = System(name, "condition", "finished", "", {1: ""}, {}, pseudo={1: corpora})
+        for split in ["bea-test"] + [PRE_TRAINED] * bool(corpora):
+            made += [Submission(f"{name} {split} {seed}", system, split) for seed in (1, 2, 3)]
+        ensemble = replace(system, name=f"{name}, ensemble", origin=name)
+        made.append(Submission(ensemble.name, ensemble, "bea-test"))
+    monkeypatch.setattr("gec_study.tracking.submissions.submissions_of", lambda *_: made)
+    assert "37 of 37 are outstanding" in command("submissions", "bt")
+    assert "50 of 50 are outstanding" in command("submissions", "bt", "--all")
 
 
 def test_a_run_s_pseudo_corpora_are_exported(command, home, minute, tmp_path):

@@ -18,9 +18,7 @@ def submissions(
     out: Annotated[
         Path | None, Option("--out", "-o", help="Copy the outstanding zips into this folder.")
     ] = None,
-    every: Annotated[
-        bool, Option("--all", help="Also those that no table of the report needs.")
-    ] = False,
+    every: Annotated[bool, Option("--all", help="Also those that the tables do not need.")] = False,
     home: HomeFolder = None,
 ) -> None:
     """List the BEA-test submissions that a study's tables need, and which are outstanding."""
@@ -35,14 +33,15 @@ def submissions(
             f"{study} has made no submission. Give the study bea-test among its tests, and let "
             "its runs finish."
         )
-    listed = [each for each in made if every or each.needed or each.result]
+    needed = {each.name for each in _in_the_paper(made) if each.needed}
+    listed = [each for each in made if every or each.name in needed or each.result]
     rows: list[Row] = [
         {"submission": each.name, "run": each.system.name, "F0.5": _state(each)} for each in listed
     ]
     outstanding = [each for each in listed if not each.result]
     notes = [f"{len(outstanding)} of {len(listed)} are outstanding."]
     if left_out := len(made) - len(listed):
-        notes.append(f"No table needs {left_out} more, from before fine-tuning: --all lists them.")
+        notes.append(f"The tables do not need {left_out} more, which --all lists.")
     print_table(Table("submissions", f"BEA-test submissions of {study}", rows, notes))
     if outstanding and out:
         copy_zips(outstanding, out, place)
@@ -50,6 +49,17 @@ def submissions(
         say("NAME.txt, NAME.html or NAME.scores.zip. Then run `gec-study attach STUDY FOLDER`.")
     elif outstanding:
         say("--out FOLDER copies their zips.")
+
+
+def _in_the_paper(made: list["Submission"]) -> list["Submission"]:
+    """If the study has all of Koyama et al.'s conditions, those alone. Otherwise, all."""
+    from gec_study.reports.published import KOYAMA_TABLE_2
+
+    published = {row.name for row in KOYAMA_TABLE_2}
+    conditions = [each.system.origin or each.system.name for each in made]
+    if not published <= set(conditions):
+        return made
+    return [each for each, name in zip(made, conditions, strict=True) if name in published]
 
 
 def _state(submission: "Submission") -> str:

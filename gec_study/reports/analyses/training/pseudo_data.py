@@ -23,14 +23,15 @@ JOINER = " & "
 
 def edit_pairs(study: StudyResults) -> Iterator[Table]:
     """For systems with one pseudo corpus: distinct pairs of two corpora cannot be added up."""
-    if (split := typed_split(study, compared(study))) is None:
+    single = [s for s in compared(study) if set(map(len, s.pseudo.values())) == {1}]
+    if (split := typed_split(study, single)) is None:
         return
     systems, notes = comparable(compared(study), split)
     types, which = shown_types(systems[0], split)
     rows: dict[str, Row] = {name: {"type": name} for name in (OVERALL, *types)}
     earlier, samples = f"{BEFORE_FINE_TUNING}/{split}", set()
     for system in systems:
-        if {len(corpora) for corpora in system.pseudo.values()} != {1}:
+        if system not in single:
             continue
         counted = [study.archive.edit_pairs(corpus) for (corpus,) in system.pseudo.values()]
         if not all(counted):
@@ -63,7 +64,10 @@ def edit_pairs(study: StudyResults) -> Iterator[Table]:
 
 def combinations(study: StudyResults) -> Iterator[Table]:
     """For each condition named "A & B": against "A & A" and "B & B", and against A and B."""
-    if (split := typed_split(study, study.having("condition"))) is None:
+    joined = [each.name for each in study.having("condition") if JOINER in each.name]
+    names = {*joined, *(part for name in joined for part in name.split(JOINER))}
+    involved = [each for each in study.having("condition") if each.name in names]
+    if (split := typed_split(study, involved)) is None:
         return
     systems = {each.name: each for each in comparable(study.having("condition"), split)[0]}
     mixed = [name for name in systems if len(set(parts := name.split(JOINER))) == len(parts) == 2]
