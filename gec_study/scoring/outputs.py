@@ -1,5 +1,6 @@
 """Reads a system's output: lines, M2, MuCGEC's rows or MultiGEC's essays."""
 
+import csv
 import re
 from dataclasses import replace
 from itertools import islice
@@ -18,7 +19,7 @@ from gec_study.errors import GecStudyError
 from gec_study.scoring.retokenize import tokenize_like
 
 LINES_LOOKED_AT = 200
-_CHINESE_ROW = re.compile(r"\s*\d+\s*\t[^\t]*[\u4e00-\u9fff][^\t]*\t.*\S")
+_CHINESE_ROW = re.compile(r"[^\t\u4e00-\u9fff]+\t[^\t]*[\u4e00-\u9fff][^\t]*\t.*\S")
 
 
 def read_system(path: Path, gold: Dataset, tokenize: bool = False) -> list[str] | list[Sentence]:
@@ -30,7 +31,7 @@ def read_system(path: Path, gold: Dataset, tokenize: bool = False) -> list[str] 
         return _with_the_golds_punctuation(list(read_m2_output(path)), corpus)
     if essays_of(gold) or has_essays(path):
         return _essays(path, gold)
-    if any(map(_CHINESE_ROW.fullmatch, _opening(path)[:3])):
+    if any(map(_CHINESE_ROW.match, _opening(path)[:3])):
         lines = _outputs_in_rows(path, corpus)
     else:
         lines = read_hypotheses(path, len(corpus.sentences), gold.name)
@@ -81,7 +82,7 @@ def _essays(path: Path, gold: Dataset) -> list[Sentence]:
 
 def _outputs_in_rows(path: Path, gold: Corpus) -> list[str]:
     """The last of three columns. The second must be the gold's source."""
-    rows = {n: line.split("\t") for n, line in enumerate(stream_lines(path), 1) if line.strip()}
+    rows = {n: _cells(line) for n, line in enumerate(stream_lines(path), 1) if line.strip()}
     for number, cells in rows.items():
         if len(cells) < 3 or any(map(str.strip, cells[3:])):
             raise GecStudyError(
@@ -104,6 +105,11 @@ def _outputs_in_rows(path: Path, gold: Corpus) -> list[str]:
                 f"{own.replace(' ', '')[:30]!r} here. Check the gold and the order of the rows."
             )
     return [" ".join(output.split()) for output in outputs]
+
+
+def _cells(line: str) -> list[str]:
+    """A spreadsheet may quote every cell. Where the id has no quotes, they are the sentence's."""
+    return next(csv.reader([line], delimiter="\t")) if line[0] == '"' else line.split("\t")
 
 
 def _with_the_golds_punctuation(system: list[Sentence], gold: Corpus) -> list[Sentence]:

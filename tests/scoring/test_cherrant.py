@@ -71,6 +71,9 @@ def test_lines_and_rows_score_alike_and_what_nobody_could_annotate_is_skipped(tm
     assert scores.by_type() == {"R": Counts(1, 0, 0), "S": Counts(0, 1, 0), "W": Counts(0, 0, 1)}
     table = [(row[0], text) for row, text in zip(GOLD, OUTPUT, strict=True)]
     assert score_file(rows(tmp_path / "pred.txt", table), gold, "cherrant") == scores
+    saved = "".join(f'"{n}.0"\t"{one}"\t"{other}"\t\n' for n, (one, other) in enumerate(table))
+    (tmp_path / "pred.txt").write_text(saved, encoding="utf-8")
+    assert score_file(tmp_path / "pred.txt", gold, "cherrant") == scores
     perfect = [(source, first) for source, first, *_ in GOLD[:3]] + [(GOLD[3][0],) * 2]
     assert score_file(rows(tmp_path / "pred.txt", perfect), gold, tokenize=True).value == 1
     for wrong, message in [
