@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -142,35 +142,38 @@ class Decode(Step):
         return [decoding(member, self.data, self.beam) for member in self._corrector.members()]
 
     def build(self, work: Work) -> Facts:
-        data, inputs = self.data, [work.path(step) for step in self._inputs]
-        sources, earlier = data.load().sources, [_facts(folder) for folder in inputs]
+        sources, inputs = self.data.load().sources, [work.path(step) for step in self._inputs]
+        earlier = [json.loads((each / MANIFEST).read_bytes())["facts"] for each in inputs]
         context = self.context(work.path, work.device, work.folder / ARTIFACTS)
         context.artifacts.mkdir()
-        began, facts = time.perf_counter(), {"sentences": len(sources)}
+        began = time.perf_counter()
         if self.passes > 1 or self.threshold:
-            facts = earlier[0] | facts
-            if (inputs[0] / ARTIFACTS).is_dir():
-                shutil.copytree(inputs[0] / ARTIFACTS, context.artifacts, dirs_exist_ok=True)
-        if self.passes > 1:
-            outputs = self.running(context).after_first(sources, _outputs(inputs[0]))
-        elif self.threshold:
-            shutil.copyfile(inputs[1] / EDITS, context.artifacts / EDITS)
-            pairs = zip(sources, read_edits(inputs[1]), strict=True)
-            outputs = [confident(*pair, self.threshold) for pair in pairs]
+            outputs, facts = self._revised(sources, inputs, context), dict(earlier[0])
         else:
-
-            def outputs_of(member: Any) -> list[str]:
-                return _outputs(work.path(decoding(member, data, self.beam)))
-
-            stored = replace(context, data=data, outputs_of=outputs_of)
-            outputs = corrected_by(self._corrector, sources, stored)
-            facts |= {"parameters": _total(earlier, "parameters") or None} | context.facts
+            outputs = self._decoded(sources, context)
+            facts = {"parameters": _total(each.get("parameters") for each in earlier)}
+            facts |= context.facts
         own = context.seconds_since(began) if self._corrector.is_timed else None
-        facts["decoding_seconds"] = _total(
-            [*earlier, {"decoding_seconds": own}], "decoding_seconds"
-        )
+        seconds = _total([own, *(each.get("decoding_seconds") for each in earlier)])
         write_lines(work.folder / HYPOTHESES, outputs)
-        return facts
+        return facts | {"sentences": len(sources), "decoding_seconds": seconds}
+
+    def _decoded(self, sources: list[str], context: Context) -> list[str]:
+        def outputs_of(member: Any) -> list[str]:
+            return _outputs(context.path(decoding(member, self.data, self.beam)))
+
+        stored = replace(context, data=self.data, outputs_of=outputs_of)
+        return corrected_by(self._corrector, sources, stored)
+
+    def _revised(self, sources: list[str], inputs: list[Path], context: Context) -> list[str]:
+        """The earlier output after further passes, or without its unsure edits."""
+        if (inputs[0] / ARTIFACTS).is_dir():
+            shutil.copytree(inputs[0] / ARTIFACTS, context.artifacts, dirs_exist_ok=True)
+        if self.passes > 1:
+            return self.running(context).after_first(sources, _outputs(inputs[0]))
+        shutil.copyfile(inputs[1] / EDITS, context.artifacts / EDITS)
+        pairs = zip(sources, read_edits(inputs[1]), strict=True)
+        return [confident(*pair, self.threshold) for pair in pairs]
 
     def context(self, path: Callable[[Step], Path], device: str, artifacts: Path) -> Context:
         """For new text."""
@@ -206,11 +209,7 @@ def _outputs(folder: Path) -> list[str]:
     return list(stream_lines(folder / HYPOTHESES))
 
 
-def _facts(folder: Path) -> Facts:
-    return json.loads((folder / MANIFEST).read_bytes())["facts"]
-
-
-def _total(facts: list[Facts], name: str) -> float | None:
-    """None if any part of it is unknown."""
-    parts = [each.get(name) for each in facts]
-    return None if None in parts else sum(filter(None, parts))
+def _total(parts: Iterable[float | None]) -> float | None:
+    """None if there are no parts, or any is unknown."""
+    listed = list(parts)
+    return sum(filter(None, listed)) if listed and None not in listed else None

@@ -8,10 +8,13 @@ import pytest
 import transformers
 
 from gec_study import Dataset, Decode, GecStudyError, Pretrained, correct, presets
+from gec_study.correcting.saved_system import SavedSystem
 from gec_study.models.pretrained import hub
 from gec_study.models.pretrained.export import export
 from gec_study.steps import pretrained
 from gec_study.steps.store import Store
+from gec_study.user_code.loading import load_saved
+from gec_study.user_code.saving import saved
 
 SOURCES = ["She go to school every day .", "I do n't has a well - known car ."]
 
@@ -44,6 +47,17 @@ def test_a_sentence_too_long_for_the_model_is_left_and_told(tiny_decoder, data, 
     assert decoded(store, output) == SOURCES
     facts = store.manifest(output)["facts"]
     assert facts["answers_unrelated"] == 1 and "1 sentences are left" in facts["notes"][-1]
+
+
+def test_a_prompted_model_takes_a_threshold_and_is_saved_for_correct(tiny_decoder, data, tmp_path):
+    store = Store(tmp_path / "steps")
+    output = Decode(Pretrained(tiny_decoder()), data, 2, threshold=0.5, passes=2, n_best=2)
+    assert decoded(store, output) == SOURCES
+    saved(output).write(tmp_path / "system")
+    loaded = SavedSystem(load_saved(tmp_path / "system"), store, tmp_path).load("cpu")
+    assert loaded(SOURCES) == SOURCES
+    short, long = loaded.log_probs(SOURCES[:1] * 2, ["She", SOURCES[0]])
+    assert long < short < 0
 
 
 def test_a_worker_needs_only_the_store(tiny_decoder, data, tmp_path):

@@ -38,15 +38,13 @@ def cost(study: StudyResults) -> Iterator[Exhibit]:
     if not systems:
         return
     label = score_label(split, systems[0].basis(split))
-    rows: list[Row] = [
-        {"system": row_name(study, each), label: overall_score(each, split)}
-        | {
-            heading: Number(each.cost[name] / unit, style=".4g" if unit > 1e3 else ".1f")
-            for name, (heading, unit) in COSTS.items()
-            if name in each.cost
-        }
-        for each in systems
-    ]
+    rows: list[Row] = []
+    for each in systems:
+        rows.append({"system": row_name(study, each), label: overall_score(each, split)})
+        for name, (heading, unit) in COSTS.items():
+            if name in each.cost:
+                value = each.cost[name] / unit
+                rows[-1][heading] = Number(value, style=".0f" if value >= 100 else ".3g")
     yield Table("cost", "Cost", rows, [*notes, TIMES])
     yield from _plots(systems, [], split, notes, "cost")
     if split != DEV or len(systems) < len(finished_trials(study)[0]):
@@ -70,8 +68,8 @@ def _plots(
             entries.append((dots, "trials"))
         for index, each in enumerate(named):
             if each.run_id in places:
-                look = {"color": style.system_colour(index), "markersize": 5}
-                (dot,) = plot.plot(*places[each.run_id], style.marker(index), **look)
+                shape, colour = style.marker(index), style.system_colour(index)
+                (dot,) = plot.plot(*places[each.run_id], shape, color=colour, markersize=5)
                 entries.append((dot, column_name(each)))
         spread = max(x for x, _ in places.values()) / min(x for x, _ in places.values())
         if spread > 10:

@@ -25,15 +25,16 @@ def thresholds(study: StudyResults) -> Iterator[Plot]:
         entries = []
         for index, (others, line) in enumerate(lines.items()):
             places = (place_of(trial, DEV) for trial in line)
-            look = {"marker": style.marker(index), "color": style.colour(index), "markersize": 3}
-            entries.append((plot.plot(*zip(*places, strict=True), **look)[0], others))
+            shape, colour = f"{style.marker(index)}-", style.colour(index)
+            (curve,) = plot.plot(*zip(*places, strict=True), shape, color=colour, markersize=3)
+            entries.append((curve, others))
         first = next(iter(lines.values()))
         best = max(first, key=lambda trial: trial.mean(DEV))
         plot.plot(*place_of(best, DEV), "o", color="black", markersize=8, fillstyle="none")
         labelled = [best, *first[:: -(-len(first) // MOST_LABELS)]]
         for place, trial in {place_of(each, DEV): each for each in reversed(labelled)}.items():
-            beside = {"xytext": (5, 3), "textcoords": "offset points", "fontsize": 6}
-            plot.annotate(f"{_value(trial, name):.2g}", place, **beside)
+            text = f"{_value(trial, name):.3g}"
+            plot.annotate(text, place, (5, 3), textcoords="offset points", fontsize=6)
         plot.margins(0.15)
         draw_equal_f(plot, min(100 * t.mean(DEV) for line in lines.values() for t in line))
         plot.set(xlabel="recall", ylabel="precision")
