@@ -26,7 +26,12 @@ OPERATIONS = {"M", "R", "U", "UNK"}
 
 
 def import_system(
-    name: str, seed: int | None, by_split: dict[str, Scores], home: Home, replace: bool
+    name: str,
+    seed: int | None,
+    by_split: dict[str, Scores],
+    home: Home,
+    replace: bool,
+    **cost: float | None,
 ) -> str:
     """Track an outside system's scores, and return its run's id. Twice is the same as once."""
     own = home.tracking_uri == home.own_tracking_uri
@@ -50,6 +55,7 @@ def import_system(
             with TemporaryDirectory() as scratch:
                 batch = log_batches.of_scores(split, scores, time.time(), Path(scratch))
                 _log_afresh(tracker, run_id, split, batch)
+        tracker.log_batch(record.id, LogBatch(time.time(), log_batches.cost_metrics(cost)))
     return run_id
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,11 +10,14 @@ from statistics import fmean, stdev
 from typing import Any, get_args
 
 from gec_study.corpora.lines import write_text
+from gec_study.correcting.saved_system import SYSTEM
+from gec_study.home.manifests import seconds_taken
 from gec_study.scoring.scores import Counts, Level, Scores
 from gec_study.scoring.statistics.groups import scores_by_group
 from gec_study.steps import analyse, evaluate
+from gec_study.steps.decode import Decode
 from gec_study.steps.evaluate import Score
-from gec_study.steps.step import Step
+from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.store import Store
 from gec_study.steps.systems.system import ARTIFACTS
 from gec_study.steps.train import CHECKPOINT, Train
@@ -21,6 +25,7 @@ from gec_study.study.budgets import real_epochs
 from gec_study.study.keys import to_key
 from gec_study.study.results import Basis, output_kind
 from gec_study.study.stages import stages_of
+from gec_study.user_code.saving import Saved
 
 COUNTS = ("tp", "fp", "fn")
 BY_GROUP = "_by_group"
@@ -43,7 +48,8 @@ def of_step(name: str, step: Step, store: Store, scratch: Path) -> LogBatch:
         return of_scores(name, step.read(folder), manifest["ended"], scratch)
     prefix = name or ("train" if isinstance(step, Train) else "pseudo")
     facts = manifest["facts"].items()
-    metrics = {f"{prefix}/{key}": value for key, value in facts if isinstance(value, int | float)}
+    numbers = ((key, value) for key, value in facts if isinstance(value, int | float))
+    metrics = {f"{prefix}/{as_name(key)}": value for key, value in numbers}
     files = {folder / file: name for file in SHOWN_FILES if (folder / file).exists()}
     files |= dict.fromkeys(folder.glob(f"{ARTIFACTS}/*"), name)
     batch = LogBatch(manifest["ended"], metrics, files=files)
@@ -53,6 +59,37 @@ def of_step(name: str, step: Step, store: Store, scratch: Path) -> LogBatch:
         batch.tags = {key: manifest[key] for key in ("commit", "device", "node")}
         batch.tags |= {f"version.{n}": version for n, version in manifest["libraries"].items()}
     return batch
+
+
+def of_training_without_weights(model: Train, store: Store, scratch: Path) -> LogBatch:
+    batch = of_step("", model, store, scratch)
+    del batch.files[store.path(model) / CHECKPOINT]
+    return batch
+
+
+def of_cost(output: Decode, store: Store, scratch: Path) -> LogBatch:
+    """Training counts every model that the output needs, such as a pre-trained one."""
+    manifest = store.manifest(output)
+    facts, trained = (
+        manifest["facts"],
+        (s for s in upstream_first([output]) if isinstance(s, Train)),
+    )
+    seconds = facts.get("decoding_seconds")
+    cost = {
+        "parameters": facts.get("parameters"),
+        "training_seconds": sum(seconds_taken(store.manifest(s)) for s in trained if store.has(s)),
+        "sentences_per_second": seconds and facts["sentences"] / seconds,
+    }
+    return LogBatch(manifest["ended"], cost_metrics(cost))
+
+
+def cost_metrics(cost: dict[str, float | None]) -> dict[str, float]:
+    return {f"cost/{name}": value for name, value in cost.items() if value}
+
+
+def of_system(system: Saved, scratch: Path) -> LogBatch:
+    system.write(scratch / SYSTEM)
+    return LogBatch(0, files={scratch / SYSTEM: ""})
 
 
 def of_budget(model: Train, store: Store, scratch: Path) -> LogBatch:
@@ -165,6 +202,11 @@ def _write_per_type(scores: Scores, path: Path) -> None:
         for level in get_args(Level):
             for name, summary in scores.type_summaries(level).items():
                 table.writerow({"level": level, "type": as_text_cell(name), **_known(summary)})
+
+
+def as_name(text: str) -> str:
+    """MLflow takes few characters in the name of a param or a metric."""
+    return re.sub(r"[^\w. -]|^\.", "_", text)[:200]
 
 
 def as_text_cell(text: str) -> str:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,11 @@ from gec_study.study.space import show
 from gec_study.study.study import Comparison, Study
 from gec_study.tracking import log_batches
 from gec_study.tracking.log_batches import LogBatch
+from gec_study.user_code.saving import saved
 
 STUDY = "study"
+# A setting may be a table of thousands of rules.
+MOST_SYSTEM_PARAMS = 60
 STATUS = {"open": "RUNNING", "finished": "FINISHED", "failed": "FAILED", "pruned": "KILLED"}
 
 
@@ -68,6 +72,8 @@ def entry_records(entry: Entry, store: Store) -> Iterator[Record]:
     top = Record(f"entry/{entry.name}", entry.name + point, STATUS[entry.state], tags=tags)
     top.params = dict(entry.params)
     top.batches |= _traceback(entry.failure)
+    for model in filter(None, map(_shared_model, entry.runs.values())):
+        yield from filter(None, [shared_record(model, store) if store.has(model) else None])
     if len(entry.runs) <= 1:
         for seed, run in entry.runs.items():
             _fill(top, seed, run, store)
@@ -115,14 +121,14 @@ def _traceback(failure: str) -> dict[str, Callable[[Path], LogBatch]]:
 
 
 def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
-    members = run.dev.output.members
+    output, members = run.dev.output, run.dev.output.members
     seeds = {"seed": seed} if seed is not None else {"seeds": [each.seed for each in members]}
     record.params = _params(run, **seeds) | record.params
     record.tags |= {"seed": "" if seed is None else seed, "step": run.dev.key}
     record.tags["language"] = run.dev.output.data.language
-    record.came_from = _came_from(list(members) or [run.dev.output])
-    if system := run.dev.output.system:
-        record.tags["system"] = system.label
+    record.came_from = _came_from([output] if output.system or output.tuning else list(members))
+    if output.system:
+        record.tags["system"] = output.system.label
     steps = {name: step for name, step in run.steps.items() if not isinstance(step, PseudoEdits)}
     if len(members) == 1:
         record.curves = (store.path(members[0]), store.partial_path(members[0]))
@@ -134,11 +140,22 @@ def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
         if store.has(step):
             batch = partial(log_batches.of_step, name, step, store)
             record.batches[log_batches.batch_id(name, step)] = batch
-    for name, output in run.outputs.items():
-        if store.has(output):
-            record.batches[f"{name}/{output.key}"] = partial(
-                log_batches.of_step, name, output, store
-            )
+    for name, step in run.outputs.items():
+        if store.has(step):
+            record.batches[f"{name}/{step.key}"] = partial(log_batches.of_step, name, step, store)
+    if (model := _shared_model(run)) and store.has(model):
+        batch = partial(log_batches.of_training_without_weights, model, store)
+        record.batches[f"/{model.key}"] = batch
+    if store.has(output):
+        record.batches[f"cost/{output.key}"] = partial(log_batches.of_cost, output, store)
+        if output.system:
+            record.batches[f"system/{output.key}"] = partial(log_batches.of_system, saved(output))
+
+
+def _shared_model(run: Run) -> Train | None:
+    """A search over decoding has many runs of one model, whose weights are logged once."""
+    output = run.dev.output
+    return output.members[0] if output.tuning and len(output.members) == 1 else None
 
 
 def _params(run: Run, **seeds: Any) -> dict[str, Any]:
@@ -147,7 +164,10 @@ def _params(run: Run, **seeds: Any) -> dict[str, Any]:
         params = _brief(output.members[0])
         del params["seed"]
     else:
-        params = flatten(describe(output.system, _by_label), "system")
+        described = describe(output.system, _by_label) | output.system.outside_facts(output.data)
+        flat = islice(flatten(described, "system").items(), MOST_SYSTEM_PARAMS)
+        params = {log_batches.as_name(name): value for name, value in flat}
+    params |= flatten(output.tuning, "decode")
     return params | seeds | {"beam": output.beam, "metric": run.dev.metric}
 
 

@@ -1,5 +1,6 @@
 """`gec-study import`: the scores of a system from outside a study."""
 
+import math
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -42,6 +43,9 @@ def import_(
     language: Language = None,
     groups: Groups = None,
     check: Check = True,
+    parameters: Annotated[float | None, Option(help="Its size, such as 11e9.")] = None,
+    training_seconds: Annotated[float | None, Option(help="How long it trained.")] = None,
+    sentences_per_second: Annotated[float | None, Option(help="How fast it corrects.")] = None,
 ) -> None:
     """Score an outside system and track it. It joins the tables of every study on that set."""
     from gec_study.scoring.inputs import open_gold, score_file
@@ -49,6 +53,14 @@ def import_(
 
     if not name.strip() or len(name) > LONGEST_NAME:
         raise GecStudyError(f"Give --name a name of 1 to {LONGEST_NAME} characters.")
+    cost = {
+        "parameters": parameters,
+        "training_seconds": training_seconds,
+        "sentences_per_second": sentences_per_second,
+    }
+    for measure, value in cost.items():
+        if value is not None and not 0 < value < math.inf:
+            raise GecStudyError(f"Give --{measure.replace('_', '-')} a number above 0.")
     dataset = open_gold(
         gold, source, ref, unit, language, metric=metric, tokenize=tokenize, groups=groups
     )
@@ -66,7 +78,7 @@ def import_(
     from gec_study.study.results import Basis
     from gec_study.tracking.imported import import_system
 
-    run_id = import_system(name, seed, by_split, Home.at(home), replace)
+    run_id = import_system(name, seed, by_split, Home.at(home), replace, **cost)
     for scores in by_split.values():
         say(f"{name}: {100 * scores.value:.2f} {score_label('', Basis.of(scores))}")
     for note in caveat_notes([(name, Basis.of(next(iter(by_split.values()))))]):
