@@ -141,7 +141,8 @@ class Table:
     @property
     def typeset_notes(self) -> list[str]:
         line = "column" if self.systems_in == "rows" else "row"
-        return self.notes + [f"Bold marks the highest scores in each {line}."] * bool(self.best)
+        bold = [f"Bold marks the highest scores in each {line}."] * bool(self.best)
+        return list(dict.fromkeys(self.notes + bold))
 
 
 def _typeset(cell: Cell, best: bool) -> Marked:

@@ -93,6 +93,11 @@ def _ties(best: System, systems: list[System]) -> str:
     return f" (tied with {names})" if tied else ""
 
 
+def _named(system: System) -> str:
+    """In quotation marks if its own commas would blur where it ends."""
+    return f"“{system.name}”" if "," in system.name else system.name
+
+
 def _printed(system: System) -> float:
     return round(100 * system.mean(DEV), 2)
 
@@ -122,9 +127,11 @@ def _best_condition(study: StudyResults, best: System) -> str:
     where = f"on dev{_so_far(study)}{f' apart from {apart}' if apart else ''}"
     top = max(alike, key=_printed)
     if _printed(top) == _printed(best):
-        return f"The best condition {where}, {best.name}{_ties(best, alike)},"
-    name = f"{best.name}{_ties(best, alike)}"
-    return f"The baseline, {top.name}, is the best condition {where}. The best other one, {name},"
+        return f"The best condition {where}, {_named(best)}{_ties(best, alike)},"
+    name = f"{_named(best)}{_ties(best, alike)}"
+    return (
+        f"The baseline, {_named(top)}, is the best condition {where}. The best other one, {name},"
+    )
 
 
 def _against_baseline(
@@ -132,7 +139,7 @@ def _against_baseline(
 ) -> list[str]:
     if baseline.basis(split) != best.basis(split):
         return [f"{subject} cannot be compared with its baseline: their gold or signature differs"]
-    other = "the baseline" if study.kind == "search" else f"the baseline, {baseline.name},"
+    other = "the baseline" if study.kind == "search" else f"the baseline, {_named(baseline)},"
     label = score_label(split, best.basis(split))
     scores = f"{100 * best.mean(split):.2f} against {100 * baseline.mean(split):.2f} {label}"
     try:

@@ -12,6 +12,8 @@ from gec_study.reports.style import SYMBOLS
 
 # ACL's column and page in ems of a 9-point font, and the page's height in lines of it.
 COLUMN, PAGE, LINES = 24.3, 50.5, 56
+# Estimated widths come out about this much larger than LaTeX's.
+OVERESTIMATE = 1.07
 # A table may be scaled down this far before its columns are split.
 SMALLEST_SCALE = 0.85
 
@@ -27,8 +29,8 @@ class _Lines:
 def as_latex(table: Table, study: str = "") -> str:
     """One column wide if it fits. Too wide a table is split in panels, too long a one in pages."""
     table = replace(table, rows=[{_named(c): x for c, x in row.items()} for row in table.rows])
-    narrow = widths.total(widths.column_widths(table)) <= COLUMN / 0.95
-    kind, room = ("table", COLUMN / 0.95) if narrow else ("table*", PAGE)
+    narrow = widths.total(widths.column_widths(table)) <= COLUMN * OVERESTIMATE
+    kind, room = ("table", COLUMN * OVERESTIMATE) if narrow else ("table*", PAGE * OVERESTIMATE)
     caption = " ".join([f"{table.title}.", *table.typeset_notes])
     height = max(LINES - math.ceil(1.4 * widths.width(caption) / room), 12)
     floats: list[list[_Lines]] = [[]]
@@ -89,7 +91,10 @@ def _head(table: Table, sizes: list[float]) -> _Lines:
             trim = "lr" if start + count < len(sizes) else "l"
             rules.append(rf"\cmidrule({trim}){{{start + 1}-{start + count}}}")
         start, upper = start + count, max(upper, len(lines))
-    names = [widths.wrap(name, size) for (_, name), size in zip(table.headings, sizes, strict=True)]
+    names = [
+        widths.wrap(name, size, at_hyphens=True)
+        for (_, name), size in zip(table.headings, sizes, strict=True)
+    ]
     lower = [
         _stacked([escape(line) for line in lines], "r" if numeric else "l")
         for lines, numeric in zip(names, table.numeric, strict=True)

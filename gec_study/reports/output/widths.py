@@ -1,5 +1,6 @@
 """How wide a table's text will be, in ems of a font like Times, and how to make it fit."""
 
+import re
 import unicodedata
 from dataclasses import replace
 from itertools import groupby
@@ -14,15 +15,19 @@ def width(text: str) -> float:
     return sum(map(_character_width, text))
 
 
-def wrap(text: str, room: float) -> list[str]:
-    """Broken at spaces only."""
+def wrap(text: str, room: float, *, at_hyphens: bool = False) -> list[str]:
     lines: list[str] = []
-    for word in text.split():
-        if lines and width(f"{lines[-1]} {word}") <= room:
-            lines[-1] += f" {word}"
+    for word in _words(text, at_hyphens):
+        if lines and width(lines[-1] + word.rstrip()) <= room:
+            lines[-1] += word
         else:
             lines.append(word)
-    return lines
+    return [line.rstrip() for line in lines]
+
+
+def _words(text: str, at_hyphens: bool) -> list[str]:
+    """Each with the space after it."""
+    return re.findall(r"\S+?(?:\s+|$|(?<=\w{4}-))" if at_hyphens else r"\S+\s*", text)
 
 
 def column_widths(table: Table, longest: float = float("inf")) -> list[float]:
@@ -31,7 +36,7 @@ def column_widths(table: Table, longest: float = float("inf")) -> list[float]:
     widths = []
     for (_, name), numeric, texts in zip(table.headings, table.numeric, cells, strict=True):
         body = max(map(width, texts))
-        heading = max([width(name) / 3, *map(width, name.split())])
+        heading = max([width(name) / 3, *(width(word.strip()) for word in _words(name, True))])
         widths.append(max(heading, body if numeric else min(body, longest)))
     start = 0
     for group, count in table.spans:
