@@ -74,7 +74,7 @@ def test_pseudo_data_ensembles_curves_and_confidence_reach_the_report(built):
     main, ensembles, pairs, curves, confidence, _ = section.exhibits
     assert [row[:2] for row in main.texts] == [["none", "–"], ["T", "8"]]
     assert [row["system"] for row in ensembles.rows] == ["none, ensemble", "T, ensemble"]
-    assert "5 of 8 pseudo pairs" in pairs.notes[0]
+    assert "5 of 8 pseudo pairs" in " ".join(pairs.notes)
     assert pairs.rows[0]["T", "tokens"].value > 0 and pairs.rows[0]["T", "F0.5 w/o FT"] is not None
     assert [len(panel.lines) for panel in curves.figure.axes] == [2, 2]
     assert [row["system"] for row in confidence.rows] == ["none", "T"]
