@@ -84,7 +84,7 @@ def test_an_export_gives_the_same_sentences_without_gec_study(
         answer = plain_answer(theirs, tokenizer, folder, pieces.natural(source), longest)
         expected.append(pieces.tokenized(source, " ".join(answer.split())))
     assert ours == expected != sources
-    assert correct(folder, sources[0], beam=1) == correct(store.path(model), sources[0], beam=1)
+    assert correct(folder, sources[0], beam=1, tokenized=True).text == ours[0]
 
 
 @pytest.mark.parametrize(
@@ -178,8 +178,8 @@ def test_an_adapter_outside_the_store_finds_its_base_and_refuses_another(
     base = tiny_decoder()
     trained = store.build(adapted(base))
     logged = export(trained, tmp_path / "logged", "--mlflow")
-    found = correct(logged, "She go home.")
-    assert found == correct(trained, "She go home.") and found.edits
+    found = correct(logged, "She go home .", tokenized=True)
+    assert found == correct(trained, "She go home .", tokenized=True) and found.edits
     assert "peft==" in (logged / "requirements.txt").read_text()
 
     shutil.copy(tiny_decoder(initializer_range=0.1) / "model.safetensors", base)
