@@ -54,7 +54,8 @@ def published(folder, data, right):
 def exhibits(name, home):
     sections = make_sections(read_study(name, home))
     assert not [gap for section in sections for gap in section.gaps]
-    return {each.name: each for section in sections for each in section.exhibits}
+    # A table comes before the plot that shares its name.
+    return {each.name: each for section in sections for each in reversed(section.exhibits)}
 
 
 @pytest.fixture(scope="module")
