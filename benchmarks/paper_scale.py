@@ -1,4 +1,4 @@
-"""On a GPU: how much of it Transformer-big uses, and the hours that each `paper` preset takes.
+"""On a GPU: how much of it Transformer-big uses, and the hours that `paper` presets take.
 
 The hours are extrapolated from measured rates. They count training and back-translation, run every
 planned epoch, and take every sentence to be as long as one of W&I+LOCNESS.
@@ -21,8 +21,13 @@ from gec_study.models.pretrained.architecture import Pretrained
 from gec_study.models.pretrained.t5 import T5Network
 from gec_study.steps.step import Step, upstream_first
 from gec_study.steps.train import PLAIN
+from gec_study.study.stages import planned_stage
 
 STUDIES = Path(__file__).parents[1] / "studies"
+OF_THE_PAPERS = (
+    *("ablations", "back_translation", "chinese", "joint_with_back_translation"),
+    *("mask_ratio_and_kl", "noise_scale", "pretrained"),
+)
 # Dense bf16 TFLOP/s of the SXM cards, from their data sheets.
 PEAKS = {"H100 80GB HBM3": 989, "H200": 989, "A100": 312}
 # Pairs with a correction: Koyama et al.'s count of BEA-train, and Cao et al.'s of NLPCC-2018.
@@ -61,7 +66,7 @@ def big(material: Material) -> dict[str, np.ndarray]:
 
 def hours(material: Material) -> dict[str, np.ndarray]:
     totals = {}
-    for path in sorted(STUDIES.glob("*.py")):
+    for path in (STUDIES / f"{name}.py" for name in OF_THE_PAPERS):
         defined = runpy.run_path(str(path))["define"]("paper")
         studies = defined if isinstance(defined, list | tuple) else [defined]
         steps = upstream_first(step for study in studies for step in _planned(study))
@@ -98,12 +103,15 @@ def _seconds(step: Step) -> float:
     real = NLPCC if step.dev.unit == "char" else BEA_TRAIN
     real = small_corpus if isinstance(step.model, Pretrained) else real
     pairs = sum(c.clean.sentences if isinstance(c, BackTranslate) else real for c in step.corpora)
-    return step.recipe.epochs * pairs / rate
+    stage = planned_stage(step) if step.recipe.epochs is None else None
+    return (stage.epochs if stage else step.recipe.epochs or 0) * pairs / rate
 
 
 def _alike(step: Train) -> Train:
     """Without all that leaves the speed as it is."""
-    recipe = step.recipe.but(epochs=1, learning_rate=1e-4, patience=None, weight_decay=0)
+    recipe = step.recipe.but(
+        epochs=1, updates=None, learning_rate=1e-4, patience=None, weight_decay=0
+    )
     objective = PLAIN if step.objective == PLAIN else JointARNAR(0.2, 0.5)
     data = Dataset("wi-locness-train")
     return step.but(

@@ -41,7 +41,7 @@ def define(preset: str) -> Comparison:
 
     def rules(seed: int) -> Score:
         noise = RuleNoise(setup.clean, seed=seed)
-        pre_trained = setup.corrector(seed).but(data=noise, recipe=setup.control(seed).init.recipe)
+        pre_trained = setup.corrector(seed).but(data=noise, recipe=setup.pre_training)
         return setup.score(setup.fine_tuned(pre_trained))
 
     return Comparison("rule-noiser", {"real pairs": control, "rules": rules}, tests=setup.tests)

@@ -16,7 +16,7 @@ def define(preset: str) -> Study:
     dev = Dataset("practice-dev" if practice else "bea-dev")
 
     def trial(keep_bias: float = 0, threshold: float = 0) -> Score:
-        argv = [
+        argv: list = [
             *(sys.executable, PROGRAM),
             *("--input_file", Command.INPUT, "--output_file", Command.OUTPUT),
             *("--additional_confidence", keep_bias, "--min_error_probability", threshold),

@@ -34,10 +34,11 @@ def estimate(work: list[tuple[Step, float]], store: Store, device: str) -> list[
     lacking = ", ".join(f"{count:,.0f} {kind}" for kind, count in unknown.items())
     disk = f"Disk: about {size_text(round(sum(bytes_for(step) * n for step, n in work)))} more."
     # Without the costly steps, the sum of the rest would only mislead.
-    costly = [step for step, _ in work if isinstance(step, Train)] or [step for step, _ in work]
+    trainings: list[Step] = [step for step, _ in work if isinstance(step, Train)]
+    costly = trainings or [step for step, _ in work]
     if not times or all(not pace.seconds(s) and seconds_for(s, assumed) is None for s in costly):
         return [f"Time: no estimate until this home has built a step like these: {lacking}.", disk]
-    low, middle, high = (sum(map(pick, times)) for pick in (min, median, max))
+    low, middle, high = sum(map(min, times)), sum(map(median, times)), sum(map(max, times))
     spread = f" ({time_text(low)} to {time_text(high)} at the fastest and slowest pace seen)"
     lines = [
         f"Time: {'more than' if unknown else 'about'} {time_text(middle)} on {pace.device}"

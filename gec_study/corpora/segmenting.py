@@ -79,7 +79,7 @@ def _gaps(text: str) -> Iterator[tuple[int, list[str]]]:
     padded, gap, words = f"^^{text}$$", 0, rjieba.cut(text, False)
     for word, following in pairwise([*words, ""]):
         for offset in range(1, len(word) + bool(following)):
-            a, b, c, d = padded[gap + offset : gap + offset + 4]
+            a, b, c, d = list(padded[gap + offset : gap + offset + 4])
             jieba = "cut" if offset == len(word) else "join"
             after = following if offset == len(word) else ""
             shape = f"{jieba} {offset} {len(word)} {len(after)} {gap + offset in guessed}"

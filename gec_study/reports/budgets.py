@@ -23,8 +23,8 @@ def unfair_budgets(study: StudyResults) -> list[str]:
 
 
 def budget_table(stages: Mapping[str, Sequence[Stage]], notes: list[str]) -> Table:
-    rows = [
-        {"system": name, "stage": number} | _cells(stage)
+    rows: list[Row] = [
+        {"system": name, "stage": number, **_cells(stage)}
         for name, own in stages.items()
         for number, stage in enumerate(own, 1)
     ]

@@ -68,9 +68,9 @@ def _changed_trials(
             shared = study.baseline_without_runs(point)
             others[shared.name] = partial(study.baseline_entry, point)
             others[repeat_name(shared.name)] = partial(study.repeated, shared)
-    for name, make in others.items():
+    for name, make_other in others.items():
         if (old := stored.get(name)) and not old.failed:
-            yield name, _compare_made(old, make, steps)
+            yield name, _compare_made(old, make_other, steps)
 
 
 def _compare_made(

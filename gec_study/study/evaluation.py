@@ -52,7 +52,7 @@ def _on_each_set(dev: Score, tests: Sequence[Dataset]) -> dict[str, Step]:
 
 def _with_users_metric(dev: Score, tests: Sequence[Dataset]) -> dict[str, Step]:
     """It is the score of every set. Each set's official scores are kept beside it."""
-    steps = {}
+    steps: dict[str, Step] = {}
     for name, step in _on_each_set(dev.but(metric="official"), tests).items():
         if isinstance(step, Score) and "/" not in name:
             steps[name] = step.but(metric=dev.metric)

@@ -71,7 +71,7 @@ def seconds_for(step: Step, device: Device) -> float | None:
         return 0.0
     if isinstance(step, Score):
         scored = size_of(step.output.data, None)
-        return scored and scored.sentences / SCORED_A_SECOND.get(str(step.metric), 5000)
+        return scored.sentences / SCORED_A_SECOND.get(str(step.metric), 5000) if scored else None
     # The package's other steps take seconds beside these.
     own = type(step).__module__.startswith("gec_study.") and not step.uses_gpu
     runs_a_system = isinstance(step, Decode) and step.system and not step.system.members()

@@ -11,7 +11,8 @@ def caches_of(function: ast.AST, file: ast.Module) -> frozenset[str]:
     """Those that start empty, and that nothing else in the file writes to."""
     inside = set(ast.walk(function))
     written = {name for node in inside for name in changed_by(node)}
-    emptied, starts = set(), set()
+    emptied: set[str] = set()
+    starts: set[ast.AST] = set()
     for node in ast.walk(file):
         if node in inside or node in starts:
             continue

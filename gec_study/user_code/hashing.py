@@ -184,7 +184,7 @@ def _wrapped_by(value: Any) -> Any:
 
 def _as_pickled(value: Any) -> Any:
     """What pickle would keep of it. Of what it refuses, the type and the functions in it."""
-    reduce = copyreg.dispatch_table.get(type(value))  # type: ignore[attr-defined]
+    reduce = copyreg.dispatch_table.get(type(value))
     try:
         reduced = reduce(value) if reduce else value.__reduce_ex__(4)
     except Exception:

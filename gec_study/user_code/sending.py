@@ -24,9 +24,9 @@ def send_by_value(cloudpickle: ModuleType) -> None:
     reducers = cloudpickle.CloudPickler.dispatch_table
     reducers[type(functools.cache(len))] = _cached_function
     reducers[functools.cached_property] = _cached_property
-    for module, name in SHARED_GENERATORS.items():
-        if module in sys.modules:
-            reducers[type(getattr(sys.modules[module], name))] = _generator
+    for owner, name in SHARED_GENERATORS.items():
+        if owner in sys.modules:
+            reducers[type(getattr(sys.modules[owner], name))] = _generator
 
 
 def _generator(generator: Any) -> Any:

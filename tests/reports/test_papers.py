@@ -71,7 +71,11 @@ def chinese(setup, folder):
 def reports(tmp_path_factory):
     """The folder of reports, after each command and then `gec-study report`."""
     home, data = tmp_path_factory.mktemp("papers"), tmp_path_factory.mktemp("chinese")
-    cut = {"cao": learning_a_little, "koyama": with_pseudo_data, "cao_chinese": lambda s: chinese(s, data)}
+    cut = {
+        "cao": learning_a_little,
+        "koyama": with_pseudo_data,
+        "cao_chinese": lambda s: chinese(s, data),
+    }
     calls, run_studies = [], running.run_studies
     with pytest.MonkeyPatch.context() as patch:
         for name, shrink in cut.items():

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import PathLike, read_hypotheses
@@ -19,9 +20,9 @@ from gec_study.steps.systems.system import UNDESCRIBED, Context, System
 
 @dataclass(frozen=True)
 class Outputs(System):
-    """`files` has its output for each data set, which serves for samples of that set too."""
+    """`files` has its output for each Dataset or set's name. It serves for samples of it too."""
 
-    files: Mapping[Dataset | str, PathLike] = field(metadata=UNDESCRIBED, hash=False)
+    files: Mapping[Any, PathLike] = field(metadata=UNDESCRIBED, hash=False)
     _: KW_ONLY
     name: str = field(default="", metadata={"in_key": False})
     parameters: float | None = None

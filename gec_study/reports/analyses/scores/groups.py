@@ -86,7 +86,7 @@ def _differences(
     study: StudyResults, systems: list[System], split: str, name: str, title: str
 ) -> Table:
     rows: list[Row] = []
-    tests = []
+    tests: list[tuple] = []
     for a, b in (pair for family in contrast.families(study, split) for pair in family):
         if a in systems and b in systems:
             sides = (contrast.sentence_scores(study, system, split) for system in (a, b))

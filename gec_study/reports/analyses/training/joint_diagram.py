@@ -44,9 +44,9 @@ def joint_diagram(study: StudyResults) -> Iterator[Plot]:
         plot.text(x, INPUT - HALF - 1.5, below, ha="center", va="top", size=6, color=style.GREY)
     plot.text(2, OUTPUT + HALF + 2, "AR loss", va="bottom")
     plot.text(NAR + STEP * 0.7, OUTPUT, "NAR loss", va="center")
-    ends = [(x, OUTPUT + HALF) for x in (AR, NAR)]
+    left, right = ((x, OUTPUT + HALF) for x in (AR, NAR))
     link = {"arrowstyle": "<->", "connectionstyle": "bar,fraction=0.15", "color": style.colour(1)}
-    plot.annotate("", *ends, arrowprops=link | {"linewidth": 0.9})
+    plot.annotate("", left, right, arrowprops=link | {"linewidth": 0.9})
     plot.text(50, 93, "α × KL, in both directions", ha="center", color=style.colour(1))
     values = (joint[-1].params.get(f"objective.{name}") for name in ("mask_ratio", "kl_weight"))
     delta, alpha = (f"{float(value):.3g}" if value else "?" for value in values)

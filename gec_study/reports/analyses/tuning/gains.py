@@ -51,7 +51,8 @@ def _exhibits(
             rows.append(row | {"trial": trial} | contrast.cells(comparison))
         colour, middles = style.colour(index), [100 * each.difference for each in found]
         (drawn,) = plot.plot(values, middles, color=colour, marker=style.marker(index))
-        plot.vlines(values, *([100 * c.interval[end] for c in found] for end in (0, 1)), colour)
+        lows, highs = ([100 * each.interval[end] for each in found] for end in (0, 1))
+        plot.vlines(values, lows, highs, colour)
         entries.append((drawn, name))
         compared += found
     values = sorted({value for line in lines.values() for value in line})
