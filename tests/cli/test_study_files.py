@@ -48,7 +48,7 @@ def test_every_study_can_be_planned_without_its_corpora(call, file, preset):
         assert code == 1 and "no `paper` preset" in error
         return
     work = {"pretrained.py": "fine-tune", "lora.py": "fine-tune", "prompts.py": "decode"}
-    work["combination.py"] = "decode"
+    work |= {"combination.py": "decode", "threshold.py": "fine-tune"}
     assert code == 0
     assert f"to build {work.get(file, 'train')}" in out
 

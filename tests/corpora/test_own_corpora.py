@@ -167,7 +167,7 @@ def test_the_wrong_unit_is_noticed(saved):
         Dataset(saved("words.m2", "S 今天 天气 好 。\n"), unit="char").load()
     with pytest.warns(GecStudyWarning, match="cut into characters"):
         Dataset(saved("characters.m2", "S 天 气 好 。\n")).load()
-    with pytest.raises(GecStudyError, match="PKUNLP"):
+    with pytest.raises(GecStudyError, match="segment the text yourself"):
         tokenize(["天气好"], "word", "zh")
 
 
