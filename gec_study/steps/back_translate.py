@@ -7,6 +7,7 @@ import shutil
 import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -200,6 +201,10 @@ class BackTranslate(_NoisySearch, GeneratedPairs):
         return f"pseudo data of {self.maker}"
 
     def shards(self) -> list[Step]:
+        return list(self._shards)
+
+    @cached_property
+    def _shards(self) -> list[Step]:
         shared = {field.name: getattr(self, field.name) for field in fields(self)}
         count = math.ceil(self.clean.sentences / self.shard_size)
         return [Shard(**shared, index=index) for index in range(count)]

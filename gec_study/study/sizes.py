@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from gec_study.corpora.dataset import Dataset
-from gec_study.corpora.named.catalogue import named_origin
+from gec_study.corpora.named.catalogue import data_folder, named_origin
 from gec_study.corpora.origins import Joined, Origin, Selection
 from gec_study.corpora.pairs import pairs_of
 from gec_study.steps.back_translate import BackTranslate, SeedCorpus
@@ -107,14 +108,17 @@ def _published(origin: Origin) -> Text | None:
     if isinstance(origin, Joined):
         return _joined(map(_published, origin.parts))
     if not isinstance(origin, Selection):
-        return next(
-            (text for name, text in PUBLISHED.items() if named_origin(name) == origin), None
-        )
+        return _by_origin(data_folder()).get(origin)
     if (whole := _published(origin.whole)) is None:
         return None
     taken = min(origin.size, whole.sentences)
     sentences = whole.sentences - taken if origin.take == "rest" else taken
     return Text(sentences, whole.changed, whole.tokens_each)
+
+
+@cache
+def _by_origin(folder: Path) -> dict[Origin, Text]:
+    return {named_origin(name): text for name, text in PUBLISHED.items()}
 
 
 def _joined(texts: Iterable[Text | None]) -> Text | None:

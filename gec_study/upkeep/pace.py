@@ -27,6 +27,8 @@ class Pace:
 
     def seconds(self, step: Step) -> list[float]:
         """One figure for each like step, and none if there has been none."""
+        if not self._rates:
+            return []
         likeness, amount = _measure(step.settings(), {})
         rates = self._rates.get((likeness, self.device if step.uses_gpu else "cpu"), [])
         return [rate * amount for rate in rates]

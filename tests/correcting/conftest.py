@@ -25,6 +25,13 @@ def home(tmp_path):
         tracking._artifact_repos_cache.clear()
 
 
+@pytest.fixture
+def every_edit(monkeypatch):
+    """The stored models loop, so the safeguards would hold back all that tells them apart."""
+    made = "gec_study.correcting.corrector.safe_edits"
+    monkeypatch.setattr(made, lambda source, output, edits, unit: (list(edits), ""))
+
+
 @pytest.fixture(scope="session")
 def studies():
     define = runpy.run_path(str(STORED / "format_1_study.py"))["define"]

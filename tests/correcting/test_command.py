@@ -20,6 +20,7 @@ from gec_study.tracking.writer import Tracker
 TEXT = "\ufeffShe go to “school”.\r\n\r\n\tHe 😀 like it\r\nvery much.  We is here."
 
 
+@pytest.mark.usefixtures("every_edit")
 def test_the_command_its_marks_its_json_and_the_python_call_agree(call, home, monkeypatch):
     monkeypatch.setattr(command, "BLOCK_BYTES", 7)
     (file := home.root / "essay.txt").write_bytes(TEXT.encode())

@@ -54,6 +54,7 @@ def serving(*arguments, **environment):
         server.wait()
 
 
+@pytest.mark.usefixtures("every_edit")
 def test_the_winner_loads_in_another_process_with_no_store_and_little_installed(home, tmp_path):
     address = log_winner(read_study(STUDY, home), home)
     expected = [corrections(STUDY, home), corrections(STUDY, home, beam=1, tokenized=True)]
@@ -64,6 +65,8 @@ import json, sys
 sys.modules.update(dict.fromkeys(["ray", "optuna", "errant"]))
 import mlflow
 model, texts = mlflow.pyfunc.load_model(sys.argv[1]), json.loads(sys.argv[2])
+corrector = sys.modules["gec_study.correcting.corrector"]
+corrector.safe_edits = lambda source, output, edits, unit: (list(edits), "")
 found = [model.predict(texts), model.predict(texts, {"beam": 1, "tokenized": True})]
 print(json.dumps([found, model.predict(model.input_example), sys.modules["gec_study"].__file__]))
 """
@@ -85,6 +88,7 @@ print(json.dumps([found, model.predict(model.input_example), sys.modules["gec_st
     assert "torch==" in required and "gec" not in required and "+" not in required
 
 
+@pytest.mark.usefixtures("every_edit")
 def test_a_logging_that_was_cut_short_is_finished_and_never_doubled(home):
     study = read_study(STUDY, home)
     (obstacle := home.artifacts / STUDY / "models").touch()
@@ -100,6 +104,7 @@ def test_a_logging_that_was_cut_short_is_finished_and_never_doubled(home):
     assert corrections(address, home) == corrections(STUDY, home)
 
 
+@pytest.mark.usefixtures("every_edit")
 def test_a_registered_model_opens_by_name_also_once_its_home_has_moved(call, home, tmp_path):
     expected, other = corrections(STUDY, home), corrections("fixed-practice/CNN", home)
     assert expected != other
@@ -115,6 +120,7 @@ def test_a_registered_model_opens_by_name_also_once_its_home_has_moved(call, hom
         assert corrections(name, moved) == expected
 
 
+@pytest.mark.usefixtures("every_edit")
 def test_an_exported_model_stands_alone(call, home, tmp_path):
     folder, expected = tmp_path / "out" / "model", corrections(STUDY, home)
     assert "Pass --mlflow" in call("export", STUDY, folder).err and not folder.exists()
@@ -124,8 +130,8 @@ def test_an_exported_model_stands_alone(call, home, tmp_path):
     assert corrections(folder, home) == expected
 
     described = folder / "data" / "corrector" / "corrector.json"
-    described.write_text(described.read_text().replace('"format": 1', '"format": 2'))
-    with pytest.raises(GecStudyError, match="format 2"):
+    described.write_text(described.read_text().replace('"format": 1', '"format": 99'))
+    with pytest.raises(GecStudyError, match="format 99"):
         Model.in_folder(folder)
 
 
@@ -134,10 +140,11 @@ def test_a_served_model_corrects_over_loopback(call, home):
     call("register", STUDY, "ours")
     serve = ["models", "serve", "--model-uri=models:/ours/1", "--env-manager=local"]
     with serving(*serve, MLFLOW_TRACKING_URI=home.tracking_uri) as address:
-        question = json.dumps({"inputs": TEXTS, "params": {"beam": 3}}).encode()
+        options = {"beam": 3, "tokenized": True}
+        question = json.dumps({"inputs": TEXTS, "params": options}).encode()
         request = Request(f"{address}/invocations", question, {"Content-Type": "application/json"})
         with open_url(request, timeout=300) as answer:
-            assert json.load(answer) == {"predictions": corrections(STUDY, home, beam=3)}
+            assert json.load(answer) == {"predictions": corrections(STUDY, home, **options)}
 
 
 @pytest.mark.cluster
