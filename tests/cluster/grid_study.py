@@ -18,7 +18,7 @@ from gec_study import Choice, Dataset, JointARNAR, Study, main, presets
 NAME = "grid-practice"
 RATIOS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35)
 PATIENCE = 600
-TIMINGS = ("train/tokens_per_second", "train/seconds")
+TIMINGS = ("seconds", "per_second")
 # These hold run ids, the order of logging, or whether the checkout has changed meanwhile.
 INCIDENTAL = ("came_from", "note.content", "parentRunId", "logged", "commit")
 
@@ -150,7 +150,7 @@ def _contents(client, run):
         "status": run.info.status,
         "params": data.params,
         "tags": {key: text for key, text in data.tags.items() if not key.endswith(INCIDENTAL)},
-        "metrics": {key: value for key, value in data.metrics.items() if key not in TIMINGS},
+        "metrics": {key: value for key, value in data.metrics.items() if not key.endswith(TIMINGS)},
         "curve": {(point.step, point.value) for point in curve},
         "files": _files(client, run_id),
     }
