@@ -11,6 +11,7 @@ from gec_study.reports.selection import comparable, compared, row_name, with_imp
 from gec_study.reports.text import score_label
 from gec_study.scoring import significance
 from gec_study.scoring.scores import Scores
+from gec_study.scoring.significance import Comparison
 from gec_study.scoring.statistics.groups import scores_by_group
 from gec_study.study.entry import DEV
 from gec_study.study.results import StudyResults, System
@@ -86,7 +87,7 @@ def _differences(
     study: StudyResults, systems: list[System], split: str, name: str, title: str
 ) -> Table:
     rows: list[Row] = []
-    tests: list[tuple] = []
+    tests: list[Comparison] = []
     for a, b in (pair for family in contrast.families(study, split) for pair in family):
         if a in systems and b in systems:
             sides = (contrast.sentence_scores(study, system, split) for system in (a, b))
