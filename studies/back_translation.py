@@ -35,12 +35,14 @@ def define(preset: str) -> Comparison:
         annotator = "plain" if preset == "practice" else "errant"
         return Score(Decode(Vote(correctors, at_least=2, annotator=annotator), setup.dev))
 
+    # On two cores the pairs would take another hour.
+    combinations = COMBINATIONS[:3] if preset == "cpu" else COMBINATIONS
     return Comparison(
         "back-translation",
         {"none": no_pseudo_data, "none, equal updates": equal_updates}
-        | {" & ".join(names): partial(pseudo_data_from, names) for names in COMBINATIONS}
+        | {" & ".join(names): partial(pseudo_data_from, names) for names in combinations}
         | {"vote of the three": vote},
-        seeds={"practice": 1, "cpu": 2}.get(preset, 3),
+        seeds=1 if preset in ("practice", "cpu") else 3,
         tests=setup.tests,
         revision=2,
         gpus_per_trial=0.25 if preset == "gpu" else 1,

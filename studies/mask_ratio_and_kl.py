@@ -5,19 +5,18 @@ from gec_study import Float, JointARNAR, Score, Study, main, presets
 # trials, seeds, finalists, fresh seeds
 BUDGETS = {
     "practice": (4, 1, 1, 1),
-    "cpu": (6, 1, 2, 2),
+    "cpu": (2, 2, 0, 1),
     "gpu": (20, 3, 3, 3),
     "paper": (24, 3, 3, 3),
 }
-# δ and α: the paper's best for English, and at `cpu`, where trials are few, a spread around it.
-PAPERS_BEST = (0.20, 0.5)
-SPREAD = [(0.20, 0.0), (0.20, 0.15), (0.10, 0.15), (0.10, 0.5), (0.30, 0.3)]
+# δ and α: the paper's best for English, and at `cpu`, where trials are few, a mild point.
+PAPERS_BEST, MILD = (0.20, 0.5), (0.10, 0.1)
 
 
 def define(preset: str) -> Study:
     setup = presets.cao(preset, revision=2)
     trials, seeds, finalists, fresh_seeds = BUDGETS[preset]
-    points = [PAPERS_BEST, *SPREAD] if preset == "cpu" else [PAPERS_BEST]
+    points = [PAPERS_BEST, MILD] if preset == "cpu" else [PAPERS_BEST]
 
     def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:
         return setup.score(setup.corrector(seed, JointARNAR(mask_ratio, kl_weight)))

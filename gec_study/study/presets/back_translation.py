@@ -143,8 +143,8 @@ def _on_wikipedia(preset: str) -> Setup:
 
 
 def _cpu() -> BackTranslationSetup:
-    plain, clean = _on_wikipedia("cpu"), SeedCorpus(Dataset("wikipedia"), 100_000, max_tokens=30)
-    return _small(plain, clean, plain.recipe.but(epochs=8), updates=3000, shard_size=25_000)
+    plain, clean = _on_wikipedia("cpu"), SeedCorpus(Dataset("wikipedia"), 24_000, max_tokens=30)
+    return _small(plain, clean, plain.recipe.but(epochs=12), updates=1200, shard_size=12_000)
 
 
 def _gpu() -> BackTranslationSetup:

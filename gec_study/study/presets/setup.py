@@ -25,18 +25,25 @@ BIG = Transformer(width=1024, feed_forward=4096, heads=16)
 TINY_RECIPE = Recipe(
     epochs=6, learning_rate=8e-3, warmup=40, schedule="linear", batch_tokens=400, dropout=0
 )
-SMALL_RECIPE = Recipe(epochs=20, learning_rate=5e-3, warmup=300, schedule="linear", dropout=0.1)
-MEDIUM_RECIPE = SMALL_RECIPE.but(epochs=40, learning_rate=2e-3, warmup=800, dropout=0.2)
+SMALL_RECIPE = Recipe(
+    epochs=20, learning_rate=5e-3, warmup=150, schedule="linear", batch_tokens=1280, dropout=0.1
+)
+MEDIUM_RECIPE = Recipe(epochs=40, learning_rate=2e-3, warmup=800, schedule="linear", dropout=0.2)
+# A quarter of W&I+LOCNESS, on which the small model converges in ten minutes of one core.
+CPU_SENTENCES = 8600
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setup(Settings):
+    """With `dev_sample`, checkpoints are chosen on so many sentences of `dev`; trials, on all."""
+
     train: Dataset
     dev: Dataset
     tests: tuple[Dataset, ...]
     vocabulary: Vocabulary
     model: Architecture
     recipe: Recipe
+    dev_sample: int | None = None
 
     def but(self, **changes: Any) -> Self:
         if "vocabulary" not in changes and changes.get("train", self.train) != self.train:
@@ -57,7 +64,7 @@ class Setup(Settings):
         """A corrector trained from scratch on the real pairs."""
         return Train(
             data=self.train,
-            dev=self.dev,
+            dev=self.dev.sample(self.dev_sample) if self.dev_sample else self.dev,
             vocabulary=self.vocabulary,
             model=self.model,
             recipe=self.recipe,
@@ -95,9 +102,10 @@ def from_scratch(preset: str) -> Setup:
             model=TINY,
             recipe=TINY_RECIPE,
         )
-    train, size, model, recipe = Dataset("wi-locness-train"), 2000, SMALL, SMALL_RECIPE
+    whole = Dataset("wi-locness-train")
+    train, size, model, recipe = whole.sample(CPU_SENTENCES), 2000, SMALL, SMALL_RECIPE
     if preset == "gpu":
-        train, size, model, recipe = Dataset("fce-train") + train, 4000, MEDIUM, MEDIUM_RECIPE
+        train, size, model, recipe = Dataset("fce-train") + whole, 4000, MEDIUM, MEDIUM_RECIPE
     return Setup(
         train=train,
         dev=Dataset("bea-dev"),
@@ -105,4 +113,5 @@ def from_scratch(preset: str) -> Setup:
         vocabulary=Vocabulary(train, size),
         model=model,
         recipe=recipe,
+        dev_sample=1000 if preset == "cpu" else None,
     )
