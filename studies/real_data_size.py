@@ -5,7 +5,7 @@ from gec_study import Choice, JointARNAR, Score, Study, main, presets
 # Sentences of the training set, and seeds.
 BUDGETS = {
     "practice": ([500, 4000], 1),
-    "cpu": ([4300, 8600, 17_200, 34_308], 2),
+    "cpu": ([2150, 4300, 8600], 1),
     "gpu": ([7800, 15_700, 31_300, 62_658], 3),
     "paper": ([18_000, 72_000, 290_000, 1_157_370], 3),
 }

@@ -74,6 +74,8 @@ class RecurrentNetwork(Seq2Seq):
             from_each = F.embedding(kinds, self.move_biases[:, None])[:, :, 0]
             values, moves, bias = values + embedded, from_each[1:], bias + from_each[0]
         keys = self.key(values)
+        if moves is not None:  # unscaled scores would soon drown the biases
+            keys = keys / self.scale
         memory = Memory(Source(keys, values.to(keys.dtype), padding), moves)
         return memory, State(hidden, cell, torch.zeros_like(hidden), bias)
 
@@ -86,7 +88,8 @@ class RecurrentNetwork(Seq2Seq):
         source, moves = memory
         weights = source.weights(query, None if moves is None else state.bias)
         attended = self.combine(torch.cat([weights @ source.values, query], dim=-1)).tanh()
-        bias = state.bias if moves is None else weights @ moves
+        # A gradient through every earlier move would grow with the sentence's length.
+        bias = state.bias if moves is None else weights.detach() @ moves
         return State(hidden, cell, self.dropout(attended), bias)
 
     def decode(self, memory: tuple[Memory, State], inputs: Sentences) -> Tensor:

@@ -122,7 +122,7 @@ def _small(
         back_translators={
             "Transformer": BackTranslator(model, reverse),
             "CNN": BackTranslator(cnn, reverse),
-            "LSTM": BackTranslator(lstm, reverse.but(learning_rate=2 * reverse.learning_rate)),
+            "LSTM": BackTranslator(lstm, reverse),
         },
         pre_training=recipe.but(epochs=None, updates=updates, warmup=updates // 10),
         fine_tuning=recipe,

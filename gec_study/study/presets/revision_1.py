@@ -29,7 +29,7 @@ def cao(preset: str) -> Setup:
         return later.but(recipe=later.recipe.but(**PAPER_BUDGET))
     if preset == "practice":
         return later.but(recipe=TINY_RECIPE)
-    return later.but(vocabulary=Vocabulary(later.train, 2000), model=SMALL, recipe=SMALL_RECIPE)
+    return later.with_train(Dataset("wi-locness-train")).but(model=SMALL, recipe=SMALL_RECIPE, dev_sample=None)
 
 
 def cao_chinese(preset: str) -> Setup:
@@ -73,8 +73,11 @@ def koyama(preset: str) -> BackTranslationSetup:
             shard_size=500,
         )
     recipe, reverse = SMALL_RECIPE, SMALL_RECIPE.but(schedule="linear")
+    train = Dataset("wi-locness-train")
     return later.but(
-        vocabulary=Vocabulary(later.train, 2000, sides="target"),
+        train=train,
+        dev_sample=None,
+        vocabulary=Vocabulary(train, 2000, sides="target"),
         model=SMALL,
         recipe=recipe.but(epochs=4, patience=1),
         clean=SeedCorpus(Dataset("wikipedia"), 8000, max_tokens=20),
