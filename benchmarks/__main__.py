@@ -16,6 +16,16 @@ from gec_study.models.devices import choose_device
 from gec_study.settings import hint
 
 
+def processor(device: torch.device, threads: int) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name()
+    name, vectors = (
+        torch.cpu.get_capabilities()["cpu_name"],
+        torch.backends.cpu.get_cpu_capability(),
+    )
+    return f"{name} with {vectors}, {threads} threads"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("make bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"by default all: {', '.join(ROWS)}")
@@ -23,7 +33,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--without-onednn", action="store_true", help="as on Intel's processors")
-    parser.add_argument("--json", type=Path, help="write each key's median there")
+    parser.add_argument("--json", type=Path, help="write the processor and each median there")
     asked = parser.parse_args()
     usable = [key for key, row in ROWS.items() if asked.device in row.devices]
     for key in set(asked.rows) - set(usable):
@@ -32,9 +42,9 @@ def main() -> None:
     small = Material.small(device, asked.rounds)
     if missing := [message for data in small.model.datasets() for message in data.missing()]:
         raise GecStudyError(missing[0])
-    card = torch.cuda.get_device_name() if device.type == "cuda" else f"{asked.threads} CPU threads"
-    print(f"{card}, torch {torch.__version__}. Median (lowest to highest) of the rounds.")
-    medians = {}
+    machine = processor(device, asked.threads)
+    print(f"{machine}, torch {torch.__version__}. Median (lowest to highest) of the rounds.")
+    medians: dict[str, float | str] = {"processor": machine}
     for key in asked.rows or usable:
         # What one row leaves in the allocator would change the next one's figure by a tenth.
         with new_processes(1) as pool:

@@ -16,8 +16,13 @@ import torch
 
 from gec_study import LSTM, Decode, GecStudyError, JointARNAR, Score, Train, Transformer, presets
 from gec_study.cli.terminal import plain_messages
+from gec_study.decoding.beam_search import beam_search, best_of
+from gec_study.decoding.graph_search import graph_search
+from gec_study.decoding.noise import Noise
+from gec_study.decoding.rewriter import Rewriter
 from gec_study.models.devices import autocast, can_compile, choose_device, working_precision
 from gec_study.models.pretrained.t5 import T5Network
+from gec_study.models.sentences import Sentences
 from gec_study.models.subwords import END
 from gec_study.models.transformer.network import EncoderDecoder
 from gec_study.steps.store import Store
@@ -111,6 +116,21 @@ def fast_paths(device: torch.device) -> Iterator[Check]:
             yield f"{name}, {way}: the gradient is {error:.2%} off the CPU's", error < 0.05
 
 
+def graphs(model: Train, store: Store, device: torch.device) -> Iterator[Check]:
+    rewriter = Rewriter.load([store.path(model) / "checkpoint"], device)
+    network: Any = rewriter.model
+    batch = Sentences.of(rewriter.subwords.encode(model.dev.load().sources), device)
+    with autocast(device, working_precision(device)):
+        plain = beam_search(network, batch, 5)
+        # Noise that is drawn anew at each replay changes some outputs, and leaves others.
+        for scale, least, most in ((0, 0.98, 1), (5, 0.05, 0.9)):
+            noise = Noise(scale, 1, device) if scale else None
+            found = best_of(graph_search(network, batch, 5, 1, noise))
+            same = sum(a == b for a, b in zip(found, plain, strict=True)) / len(plain)
+            line = f"search by graph at β = {scale} gives plain search's output for {same:.1%}"
+            yield line, least <= same <= most
+
+
 def short_of_memory(model: Train, store: Store) -> Iterator[Check]:
     recipe = model.recipe.but(batch_tokens=30_000, epochs=1)
     model = model.but(model=Transformer(), recipe=recipe)
@@ -157,6 +177,7 @@ def checks(folder: Path, device: str) -> Iterator[Check]:
     )
     same = sum(a == b for a, b in zip(here, there, strict=True)) / len(here)
     yield f"the same weights give the CPU's output for {same:.1%} of sentences", same >= 0.95
+    yield from graphs(plain, tested, torch.device(device))
 
 
 def main() -> None:

@@ -45,6 +45,7 @@ ROWS = {
     "trial_overhead": _of_the_engine("trial_overhead", "seconds a trial"),
     "two_workers": _of_the_engine("two_workers", "of two processes' rate"),
     "two_workers_short": _of_the_engine("two_workers_short", "of two processes' rate"),
+    "graphs": Row(search.graphs, "times plain search's rate", devices=("cuda",)),
     "big": Row(paper_scale.big, "", devices=("cuda",)),
     "hours": Row(paper_scale.hours, "GPU-hours", devices=("cuda",)),
 }

@@ -16,6 +16,7 @@ from benchmarks.timing import race
 from gec_study import GecStudyError, presets
 from gec_study.decoding.beam_search import beam_search, length_cap
 from gec_study.decoding.drafts import draft_search
+from gec_study.decoding.graph_search import graph_search
 from gec_study.decoding.noise import Noise
 from gec_study.decoding.rewriter import BATCH_TOKENS
 from gec_study.models import checkpoint
@@ -118,9 +119,9 @@ def _translator(material: Material, write: Callable[[Path], object]) -> Any:
 
     with TemporaryDirectory() as folder:
         write(Path(folder))
-        threads = torch.get_num_threads()
+        threads, precision = torch.get_num_threads(), str(material.precision).removeprefix("torch.")
         return ctranslate2.Translator(
-            folder, material.device.type, compute_type="float32", intra_threads=threads
+            folder, material.device.type, compute_type=precision, intra_threads=threads
         )
 
 
@@ -198,6 +199,19 @@ def noisy_beam(material: Material) -> dict[str, np.ndarray]:
     sides = {"plain": plain, "noisy": partial(plain, noise=Noise(8.0, 0, material.device))}
     times = race(sides, work, material.rounds)
     return {"": times["noisy"] / times["plain"]}
+
+
+def graphs(material: Material) -> dict[str, np.ndarray]:
+    network, _, work = _material_for_search(material)
+
+    def by_graph(batch: Batch) -> None:
+        with autocast(material.device, material.precision):
+            graph_search(network, Sentences.of(batch, material.device), BEAMS, 1)
+
+    times = race(
+        {"plain": partial(ours, material, network), "graph": by_graph}, work, material.rounds
+    )
+    return {"": times["plain"] / times["graph"]}
 
 
 def greedy(material: Material) -> dict[str, np.ndarray]:

@@ -3,17 +3,20 @@
 import math
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils import parametrize
 
 from gec_study.decoding.noise import Noise
-from gec_study.models.interface import Searchable, follow_beams
+from gec_study.models.interface import Decoding, Searchable, follow_beams
 from gec_study.models.interface import length_cap as length_cap
 from gec_study.models.sentences import Sentences, upload
 from gec_study.models.subwords import END, MASK, PAD, START
 
 NEVER_WRITTEN = [PAD, START, MASK]
+# A sentence's outputs with their scores, the best first.
+NBest = list[tuple[list[int], float]]
 
 
 def beam_search(
@@ -24,7 +27,10 @@ def beam_search(
     length_penalty: float = 1.0,
 ) -> list[list[int]]:
     """Each sentence's best output, without its end mark."""
-    found = n_best_search(model, source, beams, 1, noise, length_penalty)
+    return best_of(n_best_search(model, source, beams, 1, noise, length_penalty))
+
+
+def best_of(found: list[NBest]) -> list[list[int]]:
     return [outputs[0][0] if outputs else [] for outputs in found]
 
 
@@ -37,69 +43,105 @@ def n_best_search(
     count: int,
     noise: Noise | None = None,
     length_penalty: float = 1.0,
-) -> list[list[tuple[list[int], float]]]:
+) -> list[NBest]:
     """Each sentence's `count` best outputs, with their scores: log p / length ** `length_penalty`.
 
     A sentence is done when that many finished outputs score at least as much as every live one.
     `noise` is added at each step to every (beam, piece) score, where it stays.
     """
-    device = source.layout.device
-    lengths = length_cap(source.layout.lengths) + model.search_lengths.spare
-    caps, steps, first_cap = upload(lengths, device), int(lengths.max()), int(lengths.min())
-    decoding = model.begin(source, beams, steps)
-    outputs = torch.full((len(source), count, steps), PAD, device=device)
-    best = torch.full((len(source), count), -torch.inf, device=device)
-    closed = torch.tensor([*NEVER_WRITTEN, END], device=device)
-
-    # These have a row for each sentence still in the batch.
-    rows = torch.arange(len(source), device=device)
-    live = torch.ones_like(rows, dtype=torch.bool)
-    written = torch.full((len(source), beams, 1), START, device=device)
-    scores = torch.full((len(source), beams), -torch.inf, device=device)
-    scores[:, 0] = 0
-
-    for length in range(1, steps + 1):
-        gains = decoding.step(written[:, :, -1]).float()
-        torch.log_softmax(gains, dim=-1, out=gains)
-        if noise:
-            noise.add_to(gains)
-        endings, enders = (gains[:, :, END] + scores).topk(count, dim=1)
-        scores, parents, pieces = best_candidates(gains.index_fill_(2, closed, -torch.inf), scores)
-        if length >= first_cap:
-            scores = scores.masked_fill((caps <= length)[:, None], -torch.inf)
-
-        # An output may end only if its end mark is among the step's best candidates.
-        divisor = length**length_penalty
-        if length > 1:
-            ended = live[:, None] & (endings >= scores[:, -1:])
-            pool = torch.cat([best[rows], (endings / divisor).where(ended, -torch.inf)], dim=1)
-            pool, ranks = pool.sort(dim=1, descending=True, stable=True)
-            new = written.take_along_dim(enders[:, :, None], dim=1)[:, :, 1:]
-            texts = torch.cat([outputs[rows, :, : length - 1], new], dim=1)
-            outputs[rows, :, : length - 1] = texts.take_along_dim(ranks[:, :count, None], dim=1)
-            best[rows] = pool[:, :count]
-        live &= scores[:, 0] / divisor > best[rows, -1]
-
-        written = torch.cat([follow_beams(written, parents), pieces[:, :, None]], dim=2)
-        decoding.follow(parents)
-
+    search = Search(model, source, beams, count, noise, length_penalty)
+    decoding = model.begin(source, beams, search.steps)
+    for _ in range(search.steps):
+        search.advance(decoding)
         # Dropping sentences copies the caches, so it waits until that pays.
-        kept = live.nonzero()[:, 0]
+        kept = search.live.nonzero()[:, 0]
         if len(kept) == 0:
             break
-        if len(kept) <= 0.75 * len(live):
+        if len(kept) <= 0.75 * len(search.live):
             decoding.keep(kept)
-            rows, live, caps = rows[kept], live[kept], caps[kept]
-            written, scores = written[kept], scores[kept]
+            search.keep(kept)
+    return search.results()
 
-    return [
-        [
-            ([piece for piece in output if piece != PAD], score)
-            for output, score in zip(*sentence, strict=True)
-            if score > -math.inf
+
+class Search:
+    """The beams of a batch. `advance` changes them in place, and reads nothing on the host."""
+
+    def __init__(
+        self,
+        model: Searchable,
+        source: Sentences,
+        beams: int,
+        count: int,
+        noise: Noise | None,
+        length_penalty: float,
+    ) -> None:
+        device, sentences = source.layout.device, len(source)
+        lengths = length_cap(source.layout.lengths) + model.search_lengths.spare
+        self.steps, self.count, self.noise = int(lengths.max()), count, noise
+        divisors = [length**length_penalty for length in range(1, self.steps + 1)]
+        self.divisors = upload(np.array(divisors, dtype=np.float32), device)
+        self.closed = upload(np.array([*NEVER_WRITTEN, END]), device)
+        self.place = torch.zeros(1, dtype=torch.long, device=device)
+        self.outputs = torch.full((sentences, count, self.steps), PAD, device=device)
+        self.best = torch.full((sentences, count), -torch.inf, device=device)
+
+        # These have a row for each sentence still in the batch.
+        self.rows = torch.arange(sentences, device=device)
+        self.live = torch.ones_like(self.rows, dtype=torch.bool)
+        self.last_places = upload(lengths - 1, device)
+        self.newest = torch.full((sentences, beams), START, device=device)
+        self.written = torch.full((sentences, beams, self.steps), PAD, device=device)
+        self.scores = torch.full((sentences, beams), -torch.inf, device=device)
+        self.scores[:, 0] = 0
+
+    def advance(self, decoding: Decoding) -> None:
+        gains = decoding.step(self.newest.clone()).float()
+        torch.log_softmax(gains, dim=-1, out=gains)
+        if self.noise:
+            self.noise.add_to(gains)
+        endings, enders = (gains[:, :, END] + self.scores).topk(self.count, dim=1)
+        gains.index_fill_(2, self.closed, -torch.inf)
+        scores, parents, pieces = best_candidates(gains, self.scores)
+        scores.masked_fill_((self.last_places <= self.place)[:, None], -torch.inf)
+
+        # An output may end only if its end mark is among the step's best candidates.
+        ended = self.live[:, None] & (endings >= scores[:, -1:]) & (self.place > 0)
+        divisor = self.divisors[self.place]
+        worst_kept = self._keep_best((endings / divisor).where(ended, -torch.inf), enders)
+        self.live &= scores[:, 0] / divisor > worst_kept
+
+        self.written.copy_(follow_beams(self.written, parents))
+        self.written.index_copy_(2, self.place, pieces[:, :, None])
+        self.newest.copy_(pieces)
+        self.scores.copy_(scores)
+        self.place += 1
+        decoding.follow(parents)
+
+    def _keep_best(self, scores: Tensor, beams: Tensor) -> Tensor:
+        """Of the earlier outputs and those that these beams end. Gives the lowest score kept."""
+        pool = torch.cat([self.best[self.rows], scores], dim=1)
+        pool, ranks = pool.sort(dim=1, descending=True, stable=True)
+        new = self.written.take_along_dim(beams[:, :, None], dim=1)
+        texts = torch.cat([self.outputs[self.rows], new], dim=1)
+        self.outputs.index_copy_(
+            0, self.rows, texts.take_along_dim(ranks[:, : self.count, None], 1)
+        )
+        self.best.index_copy_(0, self.rows, pool[:, : self.count])
+        return pool[:, self.count - 1]
+
+    def keep(self, sentences: Tensor) -> None:
+        for name in ("rows", "live", "last_places", "newest", "written", "scores"):
+            setattr(self, name, getattr(self, name)[sentences])
+
+    def results(self) -> list[NBest]:
+        return [
+            [
+                ([piece for piece in output if piece != PAD], score)
+                for output, score in zip(*sentence, strict=True)
+                if score > -math.inf
+            ]
+            for sentence in zip(self.outputs.tolist(), self.best.tolist(), strict=True)
         ]
-        for sentence in zip(outputs.tolist(), best.tolist(), strict=True)
-    ]
 
 
 def best_candidates(gains: Tensor, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:

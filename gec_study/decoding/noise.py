@@ -12,12 +12,12 @@ AT_A_TIME = 2**17
 class Noise:
     def __init__(self, scale: float, seed: int, device: torch.device) -> None:
         self.scale = scale
-        self._on_device = torch.Generator(device).manual_seed(seed)
+        self.generator = torch.Generator(device).manual_seed(seed)
         self._bits = np.random.SFC64(seed)
 
     def add_to(self, scores: Tensor) -> None:
         if not scores.is_cpu:
-            draws = torch.rand(scores.shape, generator=self._on_device, device=scores.device)
+            draws = torch.rand(scores.shape, generator=self.generator, device=scores.device)
             scores.add_(draws, alpha=self.scale)
             return
         # torch's generator would take a third of a small model's search. Here 64 bits make four.

@@ -8,9 +8,10 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import torch
 
-from gec_study.decoding.beam_search import beam_search, n_best_search
+from gec_study.decoding.beam_search import NBest, best_of, n_best_search
 from gec_study.decoding.drafts import draft_search
 from gec_study.decoding.ensemble import Ensemble
+from gec_study.decoding.graph_search import graph_search, graphs_are_on
 from gec_study.decoding.likelihood import sentence_log_probs
 from gec_study.decoding.noise import Noise
 from gec_study.models import checkpoint
@@ -18,6 +19,7 @@ from gec_study.models.devices import autocast, cast_for_search, working_precisio
 from gec_study.models.interface import ITERATIONS, Searchable, Seq2Seq
 from gec_study.models.pieces import Cut, Pieces
 from gec_study.models.sentences import Sentences
+from gec_study.models.transformer.network import EncoderDecoder
 from gec_study.training.batching import cut_by_tokens
 from gec_study.training.passes import too_little_memory
 
@@ -68,8 +70,7 @@ class Rewriter:
             few = len(sources) <= MOST_SENTENCES_BY_DRAFT
             if few and beams == 1 and not noise and self.model.reads_drafts:
                 return [draft_search(self.model, source, self.device) for source in sources]
-            batch = Sentences.of(sources, self.device)
-            return beam_search(self.model, batch, beams, draws, length_penalty)
+            return best_of(self._by_beams(sources, beams, 1, draws, length_penalty))
 
         outputs = list(lines)
         for index, pieces in self._in_batches(lines, beams, search):
@@ -86,9 +87,8 @@ class Rewriter:
     ) -> list[dict[str, float]]:
         """For each line, up to `count` distinct outputs with their scores, the best first."""
 
-        def search(sources: list[list[int]]) -> list[list[tuple[list[int], float]]]:
-            batch = Sentences.of(sources, self.device)
-            return n_best_search(self.model, batch, beams, count, None, length_penalty)
+        def search(sources: list[list[int]]) -> list[NBest]:
+            return self._by_beams(sources, beams, count, None, length_penalty)
 
         lists: list[dict[str, float]] = [{} for _ in lines]
         for index, found in self._in_batches(lines, beams, search):
@@ -102,6 +102,14 @@ class Rewriter:
         encoded = self.subwords.encode(sources), self.subwords.encode(outputs)
         with self._autocast():
             return sentence_log_probs(networks, *encoded, len(self.subwords), self.device)
+
+    def _by_beams(
+        self, sources: list[list[int]], beams: int, count: int, noise: Noise | None, penalty: float
+    ) -> list[NBest]:
+        batch = Sentences.of(sources, self.device)
+        if graphs_are_on(self.device) and isinstance(self.model, EncoderDecoder):
+            return graph_search(self.model, batch, beams, count, noise, penalty)
+        return n_best_search(self.model, batch, beams, count, noise, penalty)
 
     def _autocast(self) -> torch.autocast:
         return autocast(self.device, working_precision(self.device, self.model.overflows_float16))

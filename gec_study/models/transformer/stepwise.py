@@ -28,23 +28,25 @@ class Cache:
     def read_prefix(self) -> None:
         raise NotImplementedError
 
-    def advance(self, tokens: Tensor, places: Tensor, first_slot: int, mask: Tensor) -> Tensor:
-        """Write (sentences, n) tokens to the cache from `first_slot` on, and give their logits."""
+    def advance(
+        self, tokens: Tensor, places: Tensor, slots: slice | Tensor, mask: Tensor
+    ) -> Tensor:
+        """Write (sentences, n) tokens to these slots of the cache, and give their logits."""
         network, scale = self.network, self.network.design.scale
         states = network.embed(tokens, places, in_decoder=True)
         mask = mask.to(self.cache.dtype)
-        used = self.cache[..., : first_slot + tokens.shape[1], :]
+        used = self.cache[..., : mask.shape[-1], :]
         for layer, cache, (keys, values) in zip(network.decoder, used, self.source, strict=True):
-            attend = partial(self._attend, cache, first_slot, mask)
+            attend = partial(self._attend, cache, slots, mask)
             to_source = partial(mix, keys=keys, values=values, mask=self.source_mask, scale=scale)
             states = layer(states, attend, to_source)
         return network.logits(network.decoder_norm(states))
 
     def _attend(
-        self, cache: Tensor, first_slot: int, mask: Tensor, queries: Tensor, new: Tensor
+        self, cache: Tensor, slots: slice | Tensor, mask: Tensor, queries: Tensor, new: Tensor
     ) -> Tensor:
         design = self.network.design
-        cache[..., first_slot:, :] = new.unflatten(-1, (2, design.heads, -1)).permute(2, 0, 3, 1, 4)
+        cache[..., slots, :] = new.unflatten(-1, (2, design.heads, -1)).permute(2, 0, 3, 1, 4)
         return mix(queries, cache[0], cache[1], mask, design.scale)
 
 
@@ -70,7 +72,7 @@ class BeamCache(Cache):
         if bias is not None:
             mask = mask + bias.repeat_interleave(self.beams, dim=-1)
         self.position += 1
-        return self.advance(tokens, so_far[-1:], (self.position - 1) * self.beams, mask)
+        return self.advance(tokens, so_far[-1:], slice(-self.beams, None), mask)
 
     def follow(self, parents: Tensor) -> None:
         self.ancestors = follow_beams(self.ancestors, parents)
@@ -87,6 +89,38 @@ class BeamCache(Cache):
         ]
 
 
+class FixedBeamCache(Cache):
+    """Every step attends to the whole cache, and changes only tensors that stay where they are."""
+
+    def read_prefix(self) -> None:
+        sentences, device = len(self.source_mask), self.cache.device
+        self.cache.zero_()  # a mask does not hide NaN
+        self.position = torch.zeros(1, dtype=torch.long, device=device)
+        self.slots = torch.arange(self.beams, device=device)
+        self.itself = hiding(self.slots[:, None] == self.slots).expand(sentences, -1, -1)
+        self.ancestors = self.itself.new_full(
+            (sentences, self.beams, self.cache.shape[-2]), -torch.inf
+        )
+        for piece in self.network.target_prefix:
+            self.step(torch.full((sentences, self.beams), piece, device=device))
+
+    def step(self, tokens: Tensor) -> Tensor:
+        mask = self.ancestors.index_copy_(2, self.slots, self.itself)[:, None]
+        bias = self.network.position_bias(self.position, self.places, in_decoder=True)
+        if bias is not None:
+            mask = mask + bias.repeat_interleave(self.beams, dim=-1)
+        logits = self.advance(tokens, self.position, self.slots, mask)
+        self.position += 1
+        self.slots += self.beams
+        return logits
+
+    def follow(self, parents: Tensor) -> None:
+        self.ancestors.copy_(follow_beams(self.ancestors, parents))
+
+    def keep(self, sentences: Tensor) -> None:
+        raise NotImplementedError("Dropping sentences would change the shapes.")
+
+
 class DraftCache(Cache):
     def read_prefix(self) -> None:
         places = self.places
@@ -100,4 +134,4 @@ class DraftCache(Cache):
         start += len(self.network.target_prefix)
         stop = start + len(tokens)
         mask = self.mask[None, :, start:stop, :stop]
-        return self.advance(tokens[None], self.places[start:stop], start, mask)[0]
+        return self.advance(tokens[None], self.places[start:stop], slice(start, stop), mask)[0]

@@ -29,7 +29,9 @@ def cao(preset: str) -> Setup:
         return later.but(recipe=later.recipe.but(**PAPER_BUDGET))
     if preset == "practice":
         return later.but(recipe=TINY_RECIPE)
-    return later.with_train(Dataset("wi-locness-train")).but(model=SMALL, recipe=SMALL_RECIPE, dev_sample=None)
+    return later.with_train(Dataset("wi-locness-train")).but(
+        model=SMALL, recipe=SMALL_RECIPE, dev_sample=None
+    )
 
 
 def cao_chinese(preset: str) -> Setup:
