@@ -5,7 +5,7 @@ from gec_study import Float, JointARNAR, Score, Study, main, presets
 # trials, seeds, finalists, fresh seeds
 BUDGETS = {
     "practice": (4, 1, 1, 1),
-    "cpu": (2, 2, 0, 1),
+    "cpu": (2, 1, 0, 1),
     "gpu": (20, 3, 3, 3),
     "paper": (24, 3, 3, 3),
 }
