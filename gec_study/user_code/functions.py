@@ -79,7 +79,7 @@ def names_in(function: FunctionType) -> set[str]:
 def users_modules_imported_by(function: FunctionType) -> Iterator[ModuleType]:
     """Those imported in its body. A library is not imported for this."""
     # That of saved code is its loader's, which knows the modules that were saved with it.
-    load = function.__builtins__.get("__import__", __import__)  # type: ignore[attr-defined]
+    load = function.__builtins__.get("__import__", __import__)
     for relative, taken in _imports(function.__code__):
         with suppress(ImportError):
             name = importlib.util.resolve_name(relative, function.__globals__.get("__package__"))
