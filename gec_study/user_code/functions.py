@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from gec_study.user_code.caches import caches_of
 from gec_study.user_code.origin import PACKAGE, extending_packages, is_installed, is_users
@@ -79,7 +79,8 @@ def names_in(function: FunctionType) -> set[str]:
 def users_modules_imported_by(function: FunctionType) -> Iterator[ModuleType]:
     """Those imported in its body. A library is not imported for this."""
     # That of saved code is its loader's, which knows the modules that were saved with it.
-    load = function.__builtins__.get("__import__", __import__)
+    # mypy knows this attribute on a first run, and loses it in its cache.
+    load = cast(Any, function).__builtins__.get("__import__", __import__)
     for relative, taken in _imports(function.__code__):
         with suppress(ImportError):
             name = importlib.util.resolve_name(relative, function.__globals__.get("__package__"))
