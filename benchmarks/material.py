@@ -1,6 +1,5 @@
 """The sentences, shapes and weights that the rows share."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +9,13 @@ import torch
 
 from gec_study import Train, presets
 from gec_study.models import checkpoint
-from gec_study.models.devices import working_precision
+from gec_study.models.devices import prepare_for_search, working_precision
 from gec_study.models.interface import Seq2Seq
 from gec_study.models.pieces import Pieces, load_pieces
 from gec_study.steps.store import Store
 from gec_study.training.loop import Trainer
 from gec_study.training.token_pairs import TokenPairs
+from gec_study.user_cache import cache_folder
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,7 @@ class Material:
 
     @property
     def store(self) -> Store:
-        cache = os.environ.get("GEC_STUDY_CACHE") or Path.home() / ".cache" / "gec-study"
-        return Store(Path(cache) / "bench")
+        return Store(cache_folder() / "bench")
 
     @property
     def precision(self) -> torch.dtype:
@@ -65,10 +64,14 @@ class Material:
         return self.model.model.build(len(self.pieces), self.model.recipe.dropout).to(self.device)
 
     def decoding_network(self) -> Seq2Seq:
-        if not self.trained:
-            return self.random_network().eval()
-        folder = self.store.build(self.model, self.device.type) / "checkpoint"
-        return checkpoint.load(folder, self.device)[0]
+        if self.trained:
+            folder = self.store.build(self.model, self.device.type) / "checkpoint"
+            network = checkpoint.load(folder, self.device)[0]
+        else:
+            network = self.random_network().eval()
+        # The peers copy these weights, so they stay in float32.
+        prepare_for_search(network, torch.float32)
+        return network
 
     def trainer(self, network: Seq2Seq | None = None) -> Trainer:
         pairs = TokenPairs([self.store.build(self.model.dependencies()[1])])

@@ -20,7 +20,7 @@ from gec_study.decoding.graph_search import graph_search
 from gec_study.decoding.noise import Noise
 from gec_study.decoding.rewriter import BATCH_TOKENS
 from gec_study.models import checkpoint
-from gec_study.models.devices import autocast
+from gec_study.models.devices import autocast, prepare_for_search
 from gec_study.models.interface import SearchLengths
 from gec_study.models.sentences import Sentences
 from gec_study.models.subwords import END
@@ -166,6 +166,7 @@ def beam_pretrained(material: Material) -> dict[str, np.ndarray]:
     pieces: Any = load_pieces(folder)
     network = shape.build_for(pieces, dropout=0.0)
     checkpoint.load_weights(folder, network)
+    prepare_for_search(network.to(material.device).eval(), material.precision)
     source = download(shape.name, shape.revision)
     peer = transformers.AutoModelForSeq2SeqLM.from_pretrained(source).to(material.device)
     spell: Any = transformers.AutoTokenizer.from_pretrained(source).convert_ids_to_tokens
@@ -179,7 +180,7 @@ def beam_pretrained(material: Material) -> dict[str, np.ndarray]:
         TransformersConverter(str(source)).convert(str(target), force=True)
 
     sides: dict[str, Callable[[Batch], list]] = {
-        "ours": partial(ours, material, HeldToLength(network.to(material.device).eval())),
+        "ours": partial(ours, material, HeldToLength(network)),
         "transformers": lambda b: _generate(peer, material, theirs(b), *_limits(b, True)),
     }
     if other := _translator(material, write):
@@ -218,7 +219,7 @@ def greedy(material: Material) -> dict[str, np.ndarray]:
     """The stepwise side is the same search with no draft, which is leaner than a beam of one."""
     search = partial(draft_search, material.decoding_network(), device=material.device)
     sides = {"drafts": search, "stepwise": partial(search, longest_draft=0)}
-    sentences = material.sentences(100)
+    sentences = [[each] for each in material.sentences(100)]
     with autocast(material.device, material.precision):
         times = race(sides, sentences, material.rounds)
         same = sum(sides["drafts"](each) == sides["stepwise"](each) for each in sentences)

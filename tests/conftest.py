@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -19,6 +20,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["GEC_STUDY_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def plain_pytorch():
+    """A context in which the C kernels are off."""
+    return lambda: patch.dict(os.environ, GEC_STUDY_CPU_KERNELS="0")
 
 
 @pytest.fixture(scope="session")

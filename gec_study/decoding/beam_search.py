@@ -11,6 +11,8 @@ from torch.nn.utils import parametrize
 from gec_study.decoding.noise import Noise
 from gec_study.models.interface import Decoding, Searchable, follow_beams
 from gec_study.models.interface import length_cap as length_cap
+from gec_study.models.kernels import library
+from gec_study.models.kernels.logits import best_continuations
 from gec_study.models.sentences import Sentences, upload
 from gec_study.models.subwords import END, MASK, PAD, START
 
@@ -51,13 +53,15 @@ def n_best_search(
     """
     search = Search(model, source, beams, count, noise, length_penalty)
     decoding = model.begin(source, beams, search.steps)
+    # Dropping sentences copies most caches, so it waits until that pays. The noise that a sentence
+    # gets depends on when others are dropped, so with noise that is alike for every cache.
+    share = 1.0 if getattr(decoding, "drops_at_no_cost", False) and not noise else 0.75
     for _ in range(search.steps):
         search.advance(decoding)
-        # Dropping sentences copies the caches, so it waits until that pays.
         kept = search.live.nonzero()[:, 0]
         if len(kept) == 0:
             break
-        if len(kept) <= 0.75 * len(search.live):
+        if len(kept) < len(search.live) and len(kept) <= share * len(search.live):
             decoding.keep(kept)
             search.keep(kept)
     return search.results()
@@ -95,13 +99,9 @@ class Search:
         self.scores[:, 0] = 0
 
     def advance(self, decoding: Decoding) -> None:
-        gains = decoding.step(self.newest.clone()).float()
-        torch.log_softmax(gains, dim=-1, out=gains)
-        if self.noise:
-            self.noise.add_to(gains)
-        endings, enders = (gains[:, :, END] + self.scores).topk(self.count, dim=1)
-        gains.index_fill_(2, self.closed, -torch.inf)
-        scores, parents, pieces = best_candidates(gains, self.scores)
+        logits = decoding.step(self.newest.clone()).float()
+        endings, scores, parents, pieces = self._continuations(logits)
+        endings, enders = endings.topk(self.count, dim=1)
         scores.masked_fill_((self.last_places <= self.place)[:, None], -torch.inf)
 
         # An output may end only if its end mark is among the step's best candidates.
@@ -116,6 +116,16 @@ class Search:
         self.scores.copy_(scores)
         self.place += 1
         decoding.follow(parents)
+
+    def _continuations(self, logits: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each beam's total if it ends, and the best candidates that go on."""
+        if not self.noise and library.can_take(logits):
+            return best_continuations(logits, self.scores, self.closed, END)
+        gains = torch.log_softmax(logits, dim=-1, out=logits)
+        if self.noise:
+            self.noise.add_to(gains)
+        endings = gains[:, :, END] + self.scores
+        return endings, *best_candidates(gains.index_fill_(2, self.closed, -torch.inf), self.scores)
 
     def _keep_best(self, scores: Tensor, beams: Tensor) -> Tensor:
         """Of the earlier outputs and those that these beams end. Gives the lowest score kept."""

@@ -6,9 +6,10 @@ from difflib import SequenceMatcher
 import torch
 
 from gec_study.models.interface import Seq2Seq
+from gec_study.models.kernels.logits import log_probs_of
 from gec_study.models.pieces import Pieces
 from gec_study.training.batching import Batch
-from gec_study.training.losses import autoregressive_logits, log_probs_of
+from gec_study.training.losses import autoregressive_logits
 
 KINDS = {"equal": "kept", "replace": "replaced", "delete": "deleted", "insert": "inserted"}
 SENTENCES_AT_A_TIME = 32

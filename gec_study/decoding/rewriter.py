@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from gec_study.decoding.beam_search import NBest, best_of, n_best_search
-from gec_study.decoding.drafts import draft_search
+from gec_study.decoding.drafts import draft_search, drafts_are_faster
 from gec_study.decoding.ensemble import Ensemble
 from gec_study.decoding.graph_search import graph_search, graphs_are_on
 from gec_study.decoding.likelihood import sentence_log_probs
 from gec_study.decoding.noise import Noise
 from gec_study.models import checkpoint
-from gec_study.models.devices import autocast, cast_for_search, working_precision
+from gec_study.models.devices import autocast, prepare_for_search, working_precision
 from gec_study.models.interface import ITERATIONS, Searchable, Seq2Seq
 from gec_study.models.pieces import Cut, Pieces
 from gec_study.models.sentences import Sentences
@@ -25,8 +25,6 @@ from gec_study.training.passes import too_little_memory
 
 # Source pieces times beams in a batch. Fixed, because the noise is drawn a batch at a time.
 BATCH_TOKENS = {"cpu": 12_000, "cuda": 64_000}
-# A larger batch fills the processor anyway, and rejected drafts would only add to its work.
-MOST_SENTENCES_BY_DRAFT = 4
 
 Found = TypeVar("Found")
 Search = Callable[[list[list[int]]], list[Found]]
@@ -43,7 +41,7 @@ class Rewriter:
         networks, subwords = zip(*(checkpoint.load(c, device) for c in checkpoints), strict=True)
         model: Searchable = networks[0] if len(networks) == 1 else Ensemble(networks)
         for network in networks:
-            cast_for_search(network, working_precision(device, model.overflows_float16))
+            prepare_for_search(network, working_precision(device, model.overflows_float16))
         return cls(model, subwords[0], device)
 
     def rewrite(
@@ -67,9 +65,8 @@ class Rewriter:
             if isinstance(self.model, Seq2Seq) and not self.model.autoregressive:
                 with torch.inference_mode():
                     return self.model.search(Sentences.of(sources, self.device), beams, iterations)
-            few = len(sources) <= MOST_SENTENCES_BY_DRAFT
-            if few and beams == 1 and not noise and self.model.reads_drafts:
-                return [draft_search(self.model, source, self.device) for source in sources]
+            if beams == 1 and not noise and drafts_are_faster(self.model, sources):
+                return draft_search(self.model, sources, self.device)
             return best_of(self._by_beams(sources, beams, 1, draws, length_penalty))
 
         outputs = list(lines)

@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn.utils import parametrize
 
 from gec_study.errors import GecStudyError
+from gec_study.models.products import pack_weights
 
 
 def choose_device(name: str) -> torch.device:
@@ -57,11 +58,13 @@ def autocast(device: torch.device, precision: torch.dtype) -> torch.autocast:
     return torch.autocast(device.type, precision)
 
 
-def cast_for_search(network: nn.Module, precision: torch.dtype) -> None:
-    """Autocast keeps no cast weights in inference mode, and would cast them at every step."""
+def prepare_for_search(network: nn.Module, precision: torch.dtype) -> None:
+    """Does once what every step would do to the weights, which must not change after this."""
+    # Autocast keeps no cast weights in inference mode.
     for module in network.modules():
         if isinstance(module, nn.Linear) and not parametrize.is_parametrized(module):
             module.to(precision)
+    pack_weights(network)
 
 
 def can_compile(device: torch.device) -> bool:

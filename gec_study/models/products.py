@@ -1,7 +1,8 @@
-"""Linear layers that are fast on AMD's processors too.
+"""Linear layers that choose the fastest float32 product on a CPU.
 
-torch multiplies float32 with Intel's MKL, which runs at half speed there. It also ships oneDNN,
-which does not. `torch.backends.mkldnn.enabled = False` turns this off.
+A search's few rows go fastest by weights that are packed once. For the rest torch uses Intel's MKL,
+which runs at half speed on AMD's processors with AVX-512. It also ships oneDNN, which does not.
+`torch.backends.mkldnn.enabled = False` turns oneDNN off.
 """
 
 from functools import cache
@@ -11,13 +12,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from gec_study.models.kernels import library
+from gec_study.models.kernels.products import PackedWeight
+
 # Multiplications, and weights, below which oneDNN's set-up costs more than it saves.
 FEWEST_PRODUCTS, FEWEST_WEIGHTS = 2**22, 2**14
 # oneDNN compiles a kernel for each new shape, so training rounds its rows up to few of them.
 ROWS_AT_A_TIME = 32
+# Packed weights are a second copy, which a larger network may have no room for.
+MOST_WEIGHTS_TO_PACK = 2**30
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    packed = getattr(weight, "packed", None)
+    if packed and not torch.is_grad_enabled() and library.can_take(inputs):
+        return packed.linear(inputs, bias)
     if not (inputs.is_cpu and _repays_onednn(inputs, weight)):
         return F.linear(inputs, weight, bias)
     product = _Product.apply if torch.is_grad_enabled() else _times_transposed
@@ -27,6 +36,15 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 class Linear(nn.Linear):
     def forward(self, inputs: Tensor) -> Tensor:
         return linear(inputs, self.weight, self.bias)
+
+
+def pack_weights(network: nn.Module) -> None:
+    """For a network that will not change again. Each weight is packed when it is first used."""
+    weights: list[Any] = [weight for weight in network.parameters() if weight.dim() == 2]
+    if sum(weight.numel() for weight in weights) <= MOST_WEIGHTS_TO_PACK:
+        for weight in weights:
+            if weight.is_cpu and weight.dtype == torch.float32:
+                weight.packed = PackedWeight(weight)
 
 
 def _repays_onednn(inputs: Tensor, weight: Tensor) -> bool:

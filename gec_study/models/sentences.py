@@ -26,14 +26,14 @@ class Layout:
     def __init__(self, lengths: np.ndarray, device: torch.device) -> None:
         self.lengths, self.device = lengths, device
         self.longest = int(lengths.max())
-        self._bounds = np.concatenate([[0], lengths.cumsum()])
-        self.total = int(self._bounds[-1])
+        self.host_bounds = np.concatenate([[0], lengths.cumsum()])
+        self.total = int(self.host_bounds[-1])
         self.ragged = self.total < len(lengths) * self.longest
 
     @cached_property
     def bounds(self) -> Tensor:
         """Each sentence's first row, and then the total."""
-        return upload(self._bounds.astype(np.int32), self.device)
+        return upload(self.host_bounds.astype(np.int32), self.device)
 
     @cached_property
     def places(self) -> Tensor:
@@ -42,7 +42,7 @@ class Layout:
 
     @cached_property
     def host_places(self) -> np.ndarray:
-        return np.arange(self.total) - np.repeat(self._bounds[:-1], self.lengths)
+        return np.arange(self.total) - np.repeat(self.host_bounds[:-1], self.lengths)
 
     @cached_property
     def present(self) -> Tensor:
@@ -79,7 +79,7 @@ class Layout:
 
     @cached_property
     def _rows_of_slots(self) -> Tensor:
-        rows = self._bounds[:-1, None] + np.arange(self.longest)
+        rows = self.host_bounds[:-1, None] + np.arange(self.longest)
         return upload(rows.ravel().clip(max=self.total - 1), self.device)
 
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from gec_study.models.interface import Seq2Seq
+from gec_study.models.kernels.logits import log_probs_of, probs_of
 from gec_study.models.sentences import Layout, Sentences
 from gec_study.models.subwords import MASK
 from gec_study.training.batching import Batch
@@ -49,10 +50,6 @@ def autoregressive_logits(network: Seq2Seq, memory: Any, batch: Batch) -> Tensor
     return network.logits(network.decode(memory, batch.target.shifted()))
 
 
-def log_probs_of(logits: Tensor) -> Tensor:
-    return logits.detach().log_softmax(dim=-1, dtype=torch.float32)
-
-
 def smoothed_loss(log_probs: Tensor, gold: Tensor, smoothing: float) -> Tensor:
     """Cross-entropy against a target that spreads `smoothing` evenly over the vocabulary."""
     loss = -log_probs.gather(1, gold[:, None]).sum()
@@ -86,7 +83,7 @@ class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, weight: Tensor) -> Any:
         log_probs, gold = context.saved_tensors
-        probs = log_probs.exp()
+        probs = probs_of(log_probs)
         out = _room_for(probs, context.dtype)
         return _smoothed_gradient(probs, gold, context.smoothing, weight, out), None, None
 
@@ -105,7 +102,8 @@ class _JointTerms(torch.autograd.Function):
         ar_at_masks, nar = ar.index_select(0, rows), log_probs_of(nar_logits)
         nar_loss = smoothed_loss(nar, gold[rows], smoothing)
         gaps = ar_at_masks - nar
-        p, q = ar_at_masks.exp_(), nar.exp_()
+        p, q = probs_of(ar_at_masks), probs_of(nar)
+        del ar_at_masks, nar
         p_gap, q_gap = ((probs * gaps).sum(dim=-1, keepdim=True) for probs in (p, q))
         context.save_for_backward(ar, rows, gold, p, q, gaps, p_gap, q_gap)
         context.smoothing, context.dtype = smoothing, ar_logits.dtype
@@ -114,7 +112,7 @@ class _JointTerms(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, ar_weight: Tensor, nar_weight: Tensor, kl_weight: Tensor) -> Any:
         ar, rows, gold, p, q, gaps, p_gap, q_gap = context.saved_tensors
-        smoothing, dtype, probs = context.smoothing, context.dtype, ar.exp()
+        smoothing, dtype, probs = context.smoothing, context.dtype, probs_of(ar)
         # With d = log p − log q, the KL's gradient at p's logits is p·(d − E_p[d] + 1) − q.
         to_p = (gaps - (p_gap - 1)).mul_(p).sub_(q).mul_(kl_weight)
         to_q = (q_gap + 1 - gaps).mul_(q).sub_(p).mul_(kl_weight)

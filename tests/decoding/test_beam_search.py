@@ -149,24 +149,31 @@ def test_the_best_candidates_are_those_of_a_plain_top_k(beams, size, seed):
 def test_drafts_give_stepwise_greedy_searchs_output(rewriter):
     sources = rewriter.subwords.encode([*LINES, " ".join(LINES[:5]), "the the the the"])
     stepwise = beam_search(rewriter.model, batch(sources), 1)
-    assert [draft_search(rewriter.model, source, CPU) for source in sources] == stepwise
+    assert draft_search(rewriter.model, sources, CPU) == stepwise
+    assert [draft_search(rewriter.model, [source], CPU)[0] for source in sources] == stepwise
     assert sum(output != source[:-1] for output, source in zip(stepwise, sources, strict=True)) > 5
     twice = Ensemble([rewriter.model, rewriter.model])
-    assert [draft_search(twice, source, CPU) for source in sources[:6]] == stepwise[:6]
+    assert draft_search(twice, sources[:6], CPU) == stepwise[:6]
 
 
 @given(st.lists(st.integers(5, 7), min_size=1, max_size=40), st.integers(0, 999))
 def test_drafts_agree_with_greedy_search_for_any_model(pieces, seed):
     model, source = Chain({}), [*pieces, END]
     model.logits = torch.randn(8, 8, generator=torch.Generator().manual_seed(seed))
-    assert [draft_search(model, source, CPU)] == beam_search(model, batch([source]), 1)
+    assert draft_search(model, [source], CPU) == beam_search(model, batch([source]), 1)
 
 
 def test_a_copy_takes_one_pass_and_the_draft_is_taken_up_again_after_an_edit():
     model = Chain({START: {5: 1}, 5: {6: 1}, 6: {7: 1}, 7: {1: 1}, 1: {END: 1}})
-    for source, passes in (([5, 6, 7, 1], 1), ([5, 7, 1], 3), ([1, 5, 6, 7, 1], 2)):
-        assert draft_search(model, [*source, END], CPU) == [5, 6, 7, 1]
+    for source, passes in (([5, 6, 7, 1], 1), ([5, 7, 1], 2), ([1, 5, 6, 7, 1], 2)):
+        assert draft_search(model, [[*source, END]], CPU) == [[5, 6, 7, 1]]
         assert model.passes == passes
+
+
+def test_a_loop_is_drafted_from_the_output_itself():
+    model, source = Chain({START: {6: 1}, 6: {7: 1}, 7: {6: 1}}), [*[5] * 60, END]
+    assert draft_search(model, [source], CPU) == [[6, 7] * 50]
+    assert model.passes < 10
 
 
 def test_a_batch_that_does_not_fit_the_memory_is_halved(rewriter):
@@ -187,6 +194,14 @@ def test_no_noise_is_plain_search_and_more_noise_makes_more_edits(rewriter):
     assert edits[0] < edits[1] < edits[2]
     assert rewriter.rewrite(LINES, 4, 4.0, seed=7) == outputs[1]
     assert rewriter.rewrite(LINES, 4, 4.0, seed=8) != outputs[1]
+
+
+@pytest.mark.parametrize(("beams", "noise"), [(1, 0.0), (5, 0.0), (5, 4.0)])
+def test_the_kernels_change_no_output_of_a_trained_model(rewriter, beams, noise, plain_pytorch):
+    lines = Dataset("practice-dev").load().sources[:100]
+    found = rewriter.rewrite(lines, beams, noise)
+    with plain_pytorch():
+        assert rewriter.rewrite(lines, beams, noise) == found
 
 
 def test_an_ensemble_of_a_model_with_itself_is_that_model(rewriter):

@@ -1,44 +1,16 @@
-import random
-
 import pytest
-import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from gec_study import Transformer
 from gec_study.decoding import graph_search as graphs
 from gec_study.decoding.beam_search import n_best_search
-from gec_study.models.pretrained.t5 import T5Network
-from gec_study.models.sentences import Sentences
-from gec_study.models.subwords import END
 
-PIECES = 12
-T5 = {
-    **{"d_model": 16, "num_heads": 2, "d_kv": 8, "d_ff": 32, "vocab_size": PIECES},
-    **{"num_layers": 1, "num_decoder_layers": 2, "layer_norm_epsilon": 1e-6},
-    **{"dense_act_fn": "gelu_new", "is_gated_act": True, "shares_output": False},
-    **{"relative_attention_max_distance": 16, "relative_attention_num_buckets": 8},
-}
 WAIT_FOR_THE_DEVICE = {"_local_scalar_dense", "is_nonzero", "item", "nonzero", "masked_select"}
 
 
-@pytest.fixture(params=["own", "with a prefix", "t5"])
-def network(request):
-    torch.manual_seed(1)
-    if request.param == "t5":
-        found = T5Network(T5, [7, 8], 0.0)
-        torch.nn.init.normal_(found.earlier_bias)
-    else:
-        found = Transformer(layers=2, width=16, feed_forward=32, heads=2).build(PIECES, 0.0)
-        torch.nn.init.normal_(found.embedding.weight, std=0.05)
-        found.target_prefix = (6,) if request.param == "with a prefix" else ()
-    return found.eval()
-
-
-@pytest.fixture
-def source():
-    generator = random.Random(0)
-    sentences = [[*generator.choices(range(5, PIECES), k=n), END] for n in (1, 2, 5, 9, 9, 14)]
-    return Sentences.of(sentences, torch.device("cpu"))
+@pytest.fixture(autouse=True)
+def as_on_a_gpu(plain_pytorch):
+    with plain_pytorch():
+        yield
 
 
 class Recording(TorchDispatchMode):
@@ -62,20 +34,16 @@ class Recording(TorchDispatchMode):
                     kept.copy_(new)
 
 
-def assert_same(found, expected):
-    for ours, plain in zip(found, expected, strict=True):
-        assert [pieces for pieces, _ in ours] == [pieces for pieces, _ in plain]
-        assert [score for _, score in ours] == pytest.approx([s for _, s in plain], abs=1e-4)
-
-
 @pytest.mark.parametrize(("beams", "count", "penalty"), [(1, 1, 1), (4, 1, 1), (4, 3, 0.6)])
-def test_steps_of_one_shape_give_plain_searchs_outputs(network, source, beams, count, penalty):
+def test_steps_of_one_shape_give_plain_searchs_outputs(
+    network, source, beams, count, penalty, assert_same
+):
     expected = n_best_search(network, source, beams, count, None, penalty)
     assert_same(graphs.graph_search(network, source, beams, count, None, penalty), expected)
     assert len({round(outputs[0][1], 3) for outputs in expected}) > 3
 
 
-def test_one_recorded_step_replays_the_whole_search(network, source, monkeypatch):
+def test_one_recorded_step_replays_the_whole_search(network, source, monkeypatch, assert_same):
     recording = Recording()
 
     def record(step, device, noise):

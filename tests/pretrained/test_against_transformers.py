@@ -65,7 +65,7 @@ def test_logits_and_greedy_output_equal_transformers(name, published, tiny, tmp_
         written = theirs.generate(**given, max_new_tokens=most, bad_words_ids=never or None)
         written = [pieces.ours[index] for index in written[0, 1 + skipped :].tolist()]
         assert output == [piece for piece in written if piece != END]
-        assert draft_search(network, ids, CPU) == output
+        assert draft_search(network, [ids], CPU) == [output]
 
 
 @pytest.mark.parametrize("kind", ["t5", "bart"])

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from gec_study.models.kernels.attention import SentenceAttention, can_attend
 from gec_study.models.sentences import Layout
 from gec_study.models.transformer.layers import Design
 
@@ -60,6 +61,20 @@ class Attention:
         plain = self.bias is None and self.visible is None
         if plain and has_ragged_kernel(self.design, queries.device, queries.dtype):
             return self._ragged(queries, keys_values)
+        head_width, most_keys = self.design.head_width, self.answering.longest
+        if self.visible is None and can_attend(queries, head_width, most_keys):
+            if not torch.is_grad_enabled():
+                return self._kernel.without_gradient(queries, keys_values, self.bias)
+            if plain:
+                return self._kernel.with_gradient(queries, keys_values, self._padded)
+        return self._padded(queries, keys_values)
+
+    @cached_property
+    def _kernel(self) -> SentenceAttention:
+        heads, scale = self.design.heads, self.design.scale
+        return SentenceAttention(self.asking, self.answering, self.causal, heads, scale)
+
+    def _padded(self, queries: Tensor, keys_values: Tensor) -> Tensor:
         keys, values = by_head(self.answering.unpack(keys_values), self.design.heads)
         mixed = mix(self.asking.unpack(queries), keys, values, self._mask, self.design.scale)
         return self.asking.pack(mixed)

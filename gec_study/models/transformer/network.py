@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from gec_study.models.dropout import dropout
 from gec_study.models.interface import Decoding, Drafting, Seq2Seq
+from gec_study.models.kernels.attention import can_attend
 from gec_study.models.sentences import Layout, Sentences
 from gec_study.models.transformer.attention import Attention, has_ragged_kernel
 from gec_study.models.transformer.layers import DecoderLayer, Design, EncoderLayer, Layer
@@ -67,14 +68,23 @@ class EncoderDecoder(Seq2Seq):
         return self._decode(memory, inputs, causal=False, wanted=(rows, layout))
 
     def begin(self, source: Sentences, beams: int, steps: int) -> Decoding:
+        from gec_study.models.transformer.rowwise import BeamRows
         from gec_study.models.transformer.stepwise import BeamCache
 
-        return BeamCache(self, self.encode(source), beams, steps)
+        by_rows = self.decodes_by_rows(steps) and not torch.is_grad_enabled()
+        return (BeamRows if by_rows else BeamCache)(self, self.encode(source), beams, steps)
 
     def begin_drafts(self, source: Sentences, steps: int) -> Drafting:
+        from gec_study.models.transformer.rowwise import DraftRows
         from gec_study.models.transformer.stepwise import DraftCache
 
+        if self.decodes_by_rows(steps) and not torch.is_grad_enabled():
+            return DraftRows(self, self.encode(source), steps)
         return DraftCache(self, self.encode(source), 1, steps)
+
+    def decodes_by_rows(self, steps: int) -> bool:
+        most_keys = steps + len(self.source_prefix) + len(self.target_prefix)
+        return can_attend(self.embedding.weight, self.design.head_width, most_keys)
 
     def never_pads(self, device: torch.device, precision: torch.dtype) -> bool:
         return has_ragged_kernel(self.design, device, precision)

@@ -7,10 +7,10 @@ import sqlite3
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 from gec_study.errors import GecStudyError, GecStudyWarning
+from gec_study.user_cache import cache_folder
 
 DEFAULT_MEGABYTES = 512
 Key = TypeVar("Key", bound=Hashable)
@@ -23,9 +23,7 @@ class Cache:
     """
 
     def __init__(self, namespace: str) -> None:
-        user_cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-        folder = os.environ.get("GEC_STUDY_CACHE") or Path(user_cache, "gec-study")
-        self._path = Path(folder).expanduser() / "annotations.sqlite"
+        self._path = cache_folder() / "annotations.sqlite"
         self._namespace = namespace
         self._limit = _limit_in_bytes()
 

@@ -1,0 +1,96 @@
+"""Compiles the kernels on first use, and calls them."""
+
+import ctypes
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from warnings import warn
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gec_study.durable import commit
+from gec_study.errors import GecStudyWarning
+from gec_study.user_cache import cache_folder
+
+SWITCH = "GEC_STUDY_CPU_KERNELS"
+FLAGS = ("-O2", "-shared", "-fPIC", "-fopenmp", "-mavx2", "-mfma", "-ffp-contract=fast")
+FLAGS_BY_CAPABILITY = {"AVX2": ("-DLANES=8",), "AVX512": ("-DLANES=16", "-mavx512f")}
+
+Argument = Tensor | np.ndarray | int | float | None
+
+
+def can_take(tensor: Tensor) -> bool:
+    return (
+        tensor.is_cpu
+        and tensor.dtype == torch.float32
+        and not torch.is_autocast_enabled("cpu")
+        and not torch.compiler.is_compiling()
+        and os.environ.get(SWITCH) != "0"
+        and loaded() is not None
+    )
+
+
+def call(name: str, *arguments: Argument) -> None:
+    """Arrays are contiguous, of float32 or int64. The number of threads is added at the end."""
+    function = getattr(loaded(), name)
+    if function.argtypes is None:
+        # Pointers and int64 are passed alike.
+        kinds = [ctypes.c_float if isinstance(a, float) else ctypes.c_void_p for a in arguments]
+        function.argtypes = [*kinds, ctypes.c_int64]
+    # A search makes thousands of calls a second, so the usual types are tried first.
+    values = [
+        each if type(each) is int else each.data_ptr() if type(each) is Tensor else _for_c(each)
+        for each in arguments
+    ]
+    function(*values, torch.get_num_threads())
+
+
+def _for_c(argument: Argument) -> object:
+    if isinstance(argument, np.ndarray):
+        assert argument.dtype == np.int64 and argument.flags.c_contiguous
+        return argument.ctypes.data
+    return argument.data_ptr() if isinstance(argument, Tensor) else argument
+
+
+def is_supported() -> bool:
+    has_vectors = torch.backends.cpu.get_cpu_capability() in FLAGS_BY_CAPABILITY
+    return has_vectors and platform.system() == "Linux" and bool(shutil.which("gcc"))
+
+
+@cache
+def loaded() -> Any:
+    """None where the kernels cannot be had."""
+    if not is_supported():
+        return None
+    flags = FLAGS_BY_CAPABILITY[torch.backends.cpu.get_cpu_capability()]
+    try:
+        return ctypes.CDLL(str(compiled(*flags)))
+    except (OSError, subprocess.CalledProcessError) as error:
+        cause = (getattr(error, "stderr", "") or str(error)).strip()
+        advice = f"PyTorch's slower ones are used. {SWITCH}=0 silences this"
+        warn(f"The CPU kernels cannot be built. {advice}: {cause}", GecStudyWarning, stacklevel=1)
+        return None
+
+
+def compiled(*flags: str) -> Path:
+    """Nodes of several kinds may share the cache, so the name says what it was built for."""
+    sources = sorted(Path(__file__).parent.glob("*.[ch]"))
+    identity = repr((FLAGS, flags, platform.libc_ver(), [path.read_bytes() for path in sources]))
+    library = cache_folder() / "kernels" / f"{hashlib.sha256(identity.encode()).hexdigest()}.so"
+    if not library.exists():
+        library.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=library.parent) as scratch:
+            unfinished = Path(scratch, library.name)
+            files = [path for path in sources if path.suffix == ".c"]
+            command = ["gcc", *FLAGS, *flags, *files, "-lm", "-o", unfinished]
+            subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
+            commit(unfinished, library)
+    return library

@@ -1,0 +1,103 @@
+"""Decoding on a CPU with a row for each token, whatever its sentence, beam and place.
+
+Each row names the keys that it attends to. So nothing is padded or masked, and neither following
+other beams nor dropping a sentence moves the cache.
+"""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gec_study.models.kernels.attention import Keys, attend
+from gec_study.models.transformer.network import EncoderDecoder, Memory
+
+
+class RowCache:
+    """A sentence has `beams` slots for each place, side by side."""
+
+    def __init__(self, network: EncoderDecoder, memory: Memory, beams: int, steps: int) -> None:
+        self.network, self.memory = network, memory
+        self.length = steps + len(network.target_prefix)
+        slots = len(memory.layout.lengths) * self.length * beams
+        self.layers = [source.new_empty(slots, source.shape[1]) for source in memory.layers]
+        places = torch.arange(self.length)
+        self.bias = network.position_bias(places, places, in_decoder=True)
+        self._attend = partial(attend, heads=network.design.heads, scale=network.design.scale)
+
+    def advance(
+        self, tokens: Tensor, sentences: np.ndarray, slots: np.ndarray, keys: Keys
+    ) -> Tensor:
+        """Write the tokens to these slots, and give their logits."""
+        network, layout = self.network, self.memory.layout
+        source_keys = Keys(layout.lengths[sentences], layout.host_bounds[sentences])
+        states = network.embed(tokens, torch.from_numpy(keys.places), in_decoder=True)
+        layers = zip(network.decoder_layers, self.layers, self.memory.layers, strict=True)
+        for layer, cache, source in layers:
+            to_self = partial(self._attend_to_self, cache, slots, keys)
+            states = layer(
+                states, to_self, partial(self._attend, keys_values=source, keys=source_keys)
+            )
+        return network.logits(network.decoder_norm(states))
+
+    def _attend_to_self(
+        self, cache: Tensor, slots: np.ndarray, keys: Keys, queries: Tensor, new: Tensor
+    ) -> Tensor:
+        cache.numpy()[slots] = new.numpy()  # by whole rows, where torch copies by elements
+        return self._attend(queries, cache, keys)
+
+
+class BeamRows(RowCache):
+    drops_at_no_cost = True
+
+    def __init__(self, network: EncoderDecoder, memory: Memory, beams: int, steps: int) -> None:
+        super().__init__(network, memory, beams, steps)
+        self.sentences = np.arange(len(memory.layout.lengths))
+        # The slots of each beam's pieces.
+        self.ancestors = np.empty((len(self.sentences), beams, 0), dtype=np.int64)
+        for piece in network.target_prefix:
+            self.step(torch.full((len(self.sentences), beams), piece))
+
+    def step(self, tokens: Tensor) -> Tensor:
+        count, beams, place = self.ancestors.shape
+        if place >= self.length:
+            raise IndexError(f"The cache was made for {self.length} steps.")
+        # Beams that are all alike, as at a search's first step, need one row between them.
+        distinct = 1 if place == 0 and (tokens == tokens[:, :1]).all() else beams
+        slots = (self.sentences[:, None] * self.length + place) * beams + np.arange(distinct)
+        newest = np.broadcast_to(slots[:, :, None], (count, beams, 1))
+        self.ancestors = np.concatenate([self.ancestors, newest], axis=2)
+        places, seen = (
+            np.full(slots.size, place),
+            np.ascontiguousarray(self.ancestors[:, :distinct]),
+        )
+        keys = Keys(places + 1, slots=seen, bias=self.bias, places=places)
+        rows = tokens[:, :distinct].flatten(), self.sentences.repeat(distinct), slots.ravel()
+        logits = self.advance(*rows, keys).view(count, distinct, -1)
+        return logits.expand(-1, beams, -1).contiguous()
+
+    def follow(self, parents: Tensor) -> None:
+        self.ancestors = self.ancestors[np.arange(len(parents))[:, None], parents.numpy()]
+
+    def keep(self, sentences: Tensor) -> None:
+        kept = sentences.numpy()
+        self.sentences, self.ancestors = self.sentences[kept], self.ancestors[kept]
+
+
+class DraftRows(RowCache):
+    def __init__(self, network: EncoderDecoder, memory: Memory, steps: int) -> None:
+        super().__init__(network, memory, 1, steps)
+        count = len(memory.layout.lengths)
+        for place, piece in enumerate(network.target_prefix, -len(network.target_prefix)):
+            self.read_rows(torch.full((count,), piece), np.arange(count), np.full(count, place))
+
+    def read(self, tokens: Tensor, start: int) -> Tensor:
+        places = np.arange(start, start + len(tokens))
+        return self.read_rows(tokens, np.zeros_like(places), places)
+
+    def read_rows(self, tokens: Tensor, sentences: np.ndarray, places: np.ndarray) -> Tensor:
+        """The logits that follow each token. It replaces what its sentence had at its place."""
+        firsts, places = sentences * self.length, places + len(self.network.target_prefix)
+        keys = Keys(places + 1, firsts, bias=self.bias, places=places)
+        return self.advance(tokens, sentences, firsts + places, keys)
