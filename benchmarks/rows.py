@@ -32,6 +32,12 @@ def _of_the_engine(name: str, unit: str) -> Row:
     return Row(measure, unit, devices=("cpu",))
 
 
+def _study(material: Material) -> dict[str, np.ndarray]:
+    from benchmarks.study.row import study  # a GPU machine may have no Optuna
+
+    return study(material)
+
+
 ROWS = {
     "joint_step": Row(training.joint_step, "times a plain step's cost"),
     "joint_step_base": Row(training.joint_step, "times a plain step's cost", at_base=True),
@@ -45,6 +51,7 @@ ROWS = {
     "trial_overhead": _of_the_engine("trial_overhead", "seconds a trial"),
     "two_workers": _of_the_engine("two_workers", "of two processes' rate"),
     "two_workers_short": _of_the_engine("two_workers_short", "of two processes' rate"),
+    "study": Row(_study, "times a script's rate", devices=("cpu",)),
     "graphs": Row(search.graphs, "times plain search's rate", devices=("cuda",)),
     "big": Row(paper_scale.big, "", devices=("cuda",)),
     "hours": Row(paper_scale.hours, "GPU-hours", devices=("cuda",)),

@@ -19,7 +19,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    os.environ["GEC_STUDY_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """One for all of xdist's workers, which then compile and parse each thing once."""
+    base = tmp_path_factory.getbasetemp()
+    of_the_run = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ["GEC_STUDY_CACHE"] = str(of_the_run / "cache")
 
 
 @pytest.fixture(scope="session")

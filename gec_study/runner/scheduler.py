@@ -1,4 +1,4 @@
-"""Turns a queue's jobs into Ray Tune trials, once the steps that they share are built."""
+"""Turns a queue's jobs into Ray Tune trials, once the shared steps that they read are built."""
 
 import time
 from collections.abc import Callable
@@ -61,7 +61,7 @@ class Scheduler:
         self.shared.launch(step for step in missing if not self._fits_a_trial(step))
         steps = [s for s in missing if self._fits_a_trial(s) and all(map(has, s.dependencies()))]
         lacking = {step.key for step in missing}
-        jobs = [j for j in self.queue.jobs() if not any(s.key in lacking for s in j.shared)]
+        jobs = [job for job in self.queue.jobs() if self._can_start(job, lacking)]
         self._ready = self._untaken([*steps, *jobs])
         self._watch(self)
         self._ticked = time.monotonic()
@@ -152,6 +152,13 @@ class Scheduler:
                 return
             for entry, failure in blocked:
                 self.queue.fail(entry, failure)
+
+    def _can_start(self, job: Job, lacking: set[str]) -> bool:
+        """It need not wait for what it does not read, such as the score before fine-tuning."""
+        if not any(step.key in lacking for step in job.shared):
+            return True
+        waits = any(need.key in lacking for step in job.own for need in step.dependencies())
+        return not waits and not all(map(self.queue.store.has, job.own))
 
     def _untaken(self, ready: list[Step | Job]) -> list[Step | Job]:
         """A step stays taken until it is built, so two jobs with one corrector train it once."""

@@ -13,7 +13,7 @@ from gec_study.study.study import Comparison
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One seed of one entry: the steps that a Tune trial builds, and those it waits for."""
+    """One seed of one entry: the steps that a Tune trial builds, and the shared ones."""
 
     entry: Entry
     seed: int | None
