@@ -14,6 +14,8 @@ from gec_study.errors import GecStudyError
 MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20)}
 # Ray would lower its workers' priority by 15, and any other program would then starve a study.
 WORKER_VARIABLES = MALLOC | {"RAY_worker_niceness": "0"}
+# Tune's workers have an environment of their own, so any that Ray starts in advance stay idle.
+NO_PRESTART = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
 
 
 def cluster_address(asked: str | None) -> str | None:
@@ -52,10 +54,10 @@ def start_embedded(machine: Shape) -> None:
     # Read on import. Without it Ray listens on the LAN address.
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    for name, value in WORKER_VARIABLES.items():
+    for name, value in (WORKER_VARIABLES | NO_PRESTART).items():
         os.environ.setdefault(name, value)
     import ray
-    from ray._private import ray_constants, services
+    from ray._private import node, ray_constants, services, utils
 
     # Ray's dashboard process asks cloud metadata addresses where it runs, even with the dashboard
     # and usage statistics off. No public setting keeps it from starting.
@@ -68,6 +70,9 @@ def start_embedded(machine: Shape) -> None:
         )
     services.start_api_server = lambda *_, **__: (None, None)
     ray_constants.ENABLE_RAY_CLUSTER = False  # in case the user imported Ray first
+    # One machine needs no autoscaler, log forwarding or metrics, and each takes seconds to start.
+    node.Node.start_monitor = node.Node.start_log_monitor = lambda _: None  # type: ignore
+    utils.get_dashboard_dependency_error = lambda: ImportError("not wanted")
     ray.init(
         address="local",
         include_dashboard=False,
