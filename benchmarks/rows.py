@@ -47,6 +47,7 @@ ROWS = {
     "beam_base": Row(search.beam, "times the peer's rate", at_base=True),
     "beam_pretrained": Row(search.beam_pretrained, "times the peer's rate"),
     "greedy": Row(search.greedy, "times stepwise search's rate"),
+    "greedy_batch": Row(search.greedy_batch, "times stepwise search's rate", devices=("cpu",)),
     "noisy_beam": Row(search.noisy_beam, "times plain search's cost"),
     "trial_overhead": _of_the_engine("trial_overhead", "seconds a trial"),
     "two_workers": _of_the_engine("two_workers", "of two processes' rate"),

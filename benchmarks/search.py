@@ -225,3 +225,15 @@ def greedy(material: Material) -> dict[str, np.ndarray]:
         same = sum(sides["drafts"](each) == sides["stepwise"](each) for each in sentences)
     print(f"  {same} of {len(sentences)} outputs are identical")
     return {"": times["stepwise"] / times["drafts"]}
+
+
+def greedy_batch(material: Material) -> dict[str, np.ndarray]:
+    """Batches of 32 sentences, about an essay's worth, against a beam of one."""
+    network, device = material.decoding_network(), material.device
+    sentences = material.sentences(384)
+    sides: dict[str, Callable[[Batch], Batch]] = {
+        "drafts": lambda batch: draft_search(network, batch, device),
+        "stepwise": lambda batch: beam_search(network, Sentences.of(batch, device), 1),
+    }
+    times = race(sides, [sentences[first::12] for first in range(12)], material.rounds)
+    return {"": times["stepwise"] / times["drafts"]}
