@@ -1,7 +1,7 @@
 """The one beam search."""
 
 import math
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -87,7 +87,7 @@ class Search:
         self.closed = upload(np.array([*NEVER_WRITTEN, END]), device)
         self.place = torch.zeros(1, dtype=torch.long, device=device)
         self.outputs = torch.full((sentences, count, self.steps), PAD, device=device)
-        self.best = torch.full((sentences, count), -torch.inf, device=device)
+        self.best = self.divisors.new_full((sentences, count), -torch.inf)
 
         # These have a row for each sentence still in the batch.
         self.rows = torch.arange(sentences, device=device)
@@ -95,12 +95,17 @@ class Search:
         self.last_places = upload(lengths - 1, device)
         self.newest = torch.full((sentences, beams), START, device=device)
         self.written = torch.full((sentences, beams, self.steps), PAD, device=device)
-        self.scores = torch.full((sentences, beams), -torch.inf, device=device)
+        self.scores = self.divisors.new_full((sentences, beams), -torch.inf)
         self.scores[:, 0] = 0
 
     def advance(self, decoding: Decoding) -> None:
         logits = decoding.step(self.newest.clone()).float()
         endings, scores, parents, pieces = self._continuations(logits)
+        extend = self._extend_by_kernel if library.can_take(logits) else self._extend
+        extend(endings, scores, parents, pieces)
+        decoding.follow(parents)
+
+    def _extend(self, endings: Tensor, scores: Tensor, parents: Tensor, pieces: Tensor) -> None:
         endings, enders = endings.topk(self.count, dim=1)
         scores.masked_fill_((self.last_places <= self.place)[:, None], -torch.inf)
 
@@ -115,12 +120,23 @@ class Search:
         self.newest.copy_(pieces)
         self.scores.copy_(scores)
         self.place += 1
-        decoding.follow(parents)
+
+    def _extend_by_kernel(self, *candidates: Tensor) -> None:
+        library.call(
+            "extend_beams",
+            *(each.contiguous() for each in candidates),
+            *(*self.written.shape, self.count, self.divisors, self.rows, self.last_places),
+            *(self.place, self.best, self.outputs, self.live, self.written, self.newest),
+            *(self.scores, torch.empty_like(self.written[0])),
+        )
 
     def _continuations(self, logits: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each beam's total if it ends, and the best candidates that go on."""
-        if not self.noise and library.can_take(logits):
-            return best_continuations(logits, self.scores, self.closed, END)
+        if library.can_take(logits):
+            search = partial(best_continuations, logits, self.scores, self.closed, END)
+            if not self.noise:
+                return search()
+            return search(torch.from_numpy(self.noise.levels(logits.numel())), self.noise.step)
         gains = torch.log_softmax(logits, dim=-1, out=logits)
         if self.noise:
             self.noise.add_to(gains)

@@ -20,7 +20,13 @@ class Noise:
             draws = torch.rand(scores.shape, generator=self.generator, device=scores.device)
             scores.add_(draws, alpha=self.scale)
             return
-        # torch's generator would take a third of a small model's search. Here 64 bits make four.
         for part in scores.view(-1).split(AT_A_TIME):
-            levels = self._bits.random_raw(-(-len(part) // 4)).view(np.uint16)[: len(part)]
-            part.add_(torch.from_numpy(levels.astype(np.float32)), alpha=self.scale / LEVELS)
+            part.add_(torch.from_numpy(self.levels(len(part)).astype(np.float32)), alpha=self.step)
+
+    @property
+    def step(self) -> float:
+        return self.scale / LEVELS
+
+    def levels(self, count: int) -> np.ndarray:
+        """torch's generator would take a third of a small model's search. 64 bits make four."""
+        return self._bits.random_raw(-(-count // 4)).view(np.uint16)[:count]

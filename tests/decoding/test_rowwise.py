@@ -3,6 +3,7 @@ import torch
 
 from gec_study.decoding import drafts
 from gec_study.decoding.beam_search import beam_search, n_best_search
+from gec_study.decoding.noise import Noise
 from gec_study.models.devices import prepare_for_search
 from gec_study.models.kernels import library
 from gec_study.models.transformer.rowwise import BeamRows
@@ -21,6 +22,15 @@ def test_beams_by_rows_give_plain_searchs_outputs(
     assert_same(n_best_search(network, source, beams, count, None, penalty), expected)
 
 
+@pytest.mark.parametrize("scale", [0.5, 8])
+def test_noisy_search_makes_plain_searchs_draws(network, source, scale, plain_pytorch, assert_same):
+    prepare_for_search(network, torch.float32)
+    with plain_pytorch():
+        expected = n_best_search(network, source, 3, 2, Noise(scale, 5, CPU))
+    assert_same(n_best_search(network, source, 3, 2, Noise(scale, 5, CPU)), expected)
+    assert expected != n_best_search(network, source, 3, 2, Noise(scale, 6, CPU))
+
+
 @pytest.mark.parametrize("rows", [1, 20, 1024])
 def test_a_batch_of_drafts_gives_plain_greedy_output(
     network, source, rows, plain_pytorch, monkeypatch
@@ -32,6 +42,8 @@ def test_a_batch_of_drafts_gives_plain_greedy_output(
         expected = beam_search(network, source, 1)
         assert not drafts.drafts_are_faster(network, sources)
         assert drafts.draft_search(network, sources, CPU) == expected
+    assert drafts.draft_search(network, sources, CPU) == expected
+    prepare_for_search(network, torch.float32)
     assert drafts.draft_search(network, sources, CPU) == expected
 
 

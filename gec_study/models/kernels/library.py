@@ -21,7 +21,9 @@ from gec_study.errors import GecStudyWarning
 from gec_study.user_cache import cache_folder
 
 SWITCH = "GEC_STUDY_CPU_KERNELS"
-FLAGS = ("-O2", "-shared", "-fPIC", "-fopenmp", "-mavx2", "-mfma", "-ffp-contract=fast")
+FLAGS = ("-O2", "-mavx2", "-mfma", "-ffp-contract=fast", "-fopenmp")
+# The kernels call each other, and never a function of the same name in another library.
+LINKING = ("-shared", "-fPIC", "-Wl,-Bsymbolic", "-lm")
 FLAGS_BY_CAPABILITY = {"AVX2": ("-DLANES=8",), "AVX512": ("-DLANES=16", "-mavx512f")}
 
 Argument = Tensor | np.ndarray | int | float | None
@@ -39,7 +41,7 @@ def can_take(tensor: Tensor) -> bool:
 
 
 def call(name: str, *arguments: Argument) -> None:
-    """Arrays are contiguous, of float32 or int64. The number of threads is added at the end."""
+    """Arrays are contiguous, and of the kernel's types. The thread count is added at the end."""
     function = getattr(loaded(), name)
     if function.argtypes is None:
         # Pointers and int64 are passed alike.
@@ -90,7 +92,7 @@ def compiled(*flags: str) -> Path:
         with TemporaryDirectory(dir=library.parent) as scratch:
             unfinished = Path(scratch, library.name)
             files = [path for path in sources if path.suffix == ".c"]
-            command = ["gcc", *FLAGS, *flags, *files, "-lm", "-o", unfinished]
+            command = ["gcc", *FLAGS, *flags, *files, *LINKING, "-o", unfinished]
             subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
             commit(unfinished, library)
     return library

@@ -34,12 +34,24 @@ INLINE void insert(float total, Index parent, Index piece, Index count, float *t
   totals[at] = total, parents[at] = parent, pieces[at] = piece;
 }
 
+// Turns a row of logits into log-probabilities, and adds `step` times each one's level.
+INLINE void add_noise(float *row, Index size, float top, float rest, const uint16_t *levels,
+                      float step) {
+  Index at = 0;
+  for (; at + 8 <= size; at += 8) {
+    __m256i eight = _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)(levels + at)));
+    store(row + at, load(row + at) - top - rest + step * _mm256_cvtepi32_ps(eight));
+  }
+  for (; at < size; at++) row[at] = row[at] - top - rest + step * levels[at];
+}
+
 // Each sentence's highest totals of a beam's score and a piece's log-probability, one for each
 // beam, leaving out the `closed` pieces. `endings` gets each beam's total with the piece `end`.
-void best_continuations(float *logits, const float *scores, const Index *closed,
-                        Index closed_count, Index end, Index sentences, Index beams, Index size,
-                        float *endings, float *totals, Index *parents, Index *pieces,
-                        Index threads) {
+// `levels` is the noise, if there is any.
+void best_continuations(float *logits, const float *scores, const uint16_t *levels, float step,
+                        const Index *closed, Index closed_count, Index end, Index sentences,
+                        Index beams, Index size, float *endings, float *totals, Index *parents,
+                        Index *pieces, Index threads) {
 #pragma omp parallel for num_threads(threads) if (sentences > 1)
   for (Index s = 0; s < sentences; s++) {
     Index first = s * beams;
@@ -48,8 +60,12 @@ void best_continuations(float *logits, const float *scores, const Index *closed,
     for (Index beam = 0; beam < beams; beam++) {
       float *row = logits + (first + beam) * size, score = scores[first + beam];
       float top = highest(row, size), rest = log_sum(row, size, top);
+      if (levels) {
+        add_noise(row, size, top, rest, levels + (first + beam) * size, step);
+        top = rest = 0;
+      }
       endings[first + beam] = row[end] - top - rest + score;
-      if (!(score - rest > totals[first + beams - 1])) continue;
+      if (!levels && !(score - rest > totals[first + beams - 1])) continue;
       for (Index i = 0; i < closed_count; i++) row[closed[i]] = -INFINITY;
       for (Index at = 0; at < size; at += 8) {
         Eight found = load_up_to(row + at, size - at) - top - rest + score;

@@ -26,14 +26,23 @@ def probs_of(log_probs: Tensor) -> Tensor:
 
 
 def best_continuations(
-    logits: Tensor, scores: Tensor, closed: Tensor, end: int
+    logits: Tensor,
+    scores: Tensor,
+    closed: Tensor,
+    end: int,
+    levels: Tensor | None = None,
+    step: float = 0.0,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Each beam's total if it ends, and the totals, beams and pieces of the best that go on.
 
-    `logits` is (sentences, beams, vocabulary), and is overwritten. `library` must take it.
+    `logits` is (sentences, beams, vocabulary), and is overwritten. `library` must take it. Each
+    log-probability gains `step` times its level, of 16 bits.
     """
     endings, totals = torch.empty_like(scores), torch.empty_like(scores)
     parents, pieces = (torch.empty_like(scores, dtype=torch.long) for _ in range(2))
-    given, found = (logits.contiguous(), scores, closed), (endings, totals, parents, pieces)
+    given, found = (
+        (logits.contiguous(), scores, levels, step, closed),
+        (endings, totals, parents, pieces),
+    )
     library.call("best_continuations", *given, len(closed), end, *logits.shape, *found)
     return found

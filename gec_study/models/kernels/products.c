@@ -76,11 +76,13 @@ static void multiply_block(const float *left, Index rows, Index depth, const flo
     for (Index n = first; n < last; n += PANEL) {
       tile.depth = MIN(BLOCK_DEPTH, depth - k), tile.start_stride = k ? columns : 0;
       tile.panel = panels + n * depth + k * PANEL;
-      for (Index m = 0; m < rows; m += TALL) {
+      for (Index m = 0, tall; m < rows; m += tall) {
+        // A tile of a few rows waits for its sums, so the last two share their rows evenly.
+        tall = rows - m >= 2 * TALL ? TALL : rows - m > TALL ? (rows - m) / 2 : rows - m;
         tile.left = left + m * depth + k, tile.out = out + m * columns + n;
         tile.start = k ? tile.out : bias ? bias + n : zeros;
-        if (n + PANEL <= columns) multiply_tile(rows - m, &tile);
-        else multiply_narrow_tile(MIN(TALL, rows - m), columns - n, tile);
+        if (n + PANEL <= columns) multiply_tile(tall, &tile);
+        else multiply_narrow_tile(tall, columns - n, tile);
       }
     }
 }

@@ -17,7 +17,7 @@ class PackedWeight:
         self._columns, self._depth = weight.shape
 
     @cached_property
-    def _panels(self) -> Tensor:
+    def panels(self) -> Tensor:
         width = ctypes.c_int64.in_dll(library.loaded(), "panel_width").value
         spare = -self._columns % width
         whole = F.pad(self._weight, (0, 0, 0, spare)) if spare else self._weight
@@ -28,6 +28,6 @@ class PackedWeight:
         if depth != self._depth or not (size := inputs.numel()):
             return F.linear(inputs, self._weight, bias)
         out = inputs.new_empty((*shape, self._columns))
-        sides = (inputs.contiguous(), size // depth, depth, self._panels, self._columns)
+        sides = (inputs.contiguous(), size // depth, depth, self.panels, self._columns)
         library.call("multiply", *sides, bias, out)
         return out

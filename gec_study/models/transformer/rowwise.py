@@ -4,6 +4,7 @@ Each row names the keys that it attends to. So nothing is padded or masked, and 
 other beams nor dropping a sentence moves the cache.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,10 @@ import torch
 from torch import Tensor
 
 from gec_study.models.kernels.attention import Keys, attend
+from gec_study.models.kernels.decoder import Decoder, can_decode
 from gec_study.models.transformer.network import EncoderDecoder, Memory
+
+Decode = Callable[[Tensor, np.ndarray, Keys, Keys], Tensor]
 
 
 class RowCache:
@@ -25,21 +29,30 @@ class RowCache:
         places = torch.arange(self.length)
         self.bias = network.position_bias(places, places, in_decoder=True)
         self._attend = partial(attend, heads=network.design.heads, scale=network.design.scale)
+        self._decode: Decode = (
+            Decoder(network, self.layers, memory.layers) if can_decode(network) else self._by_layers
+        )
 
     def advance(
-        self, tokens: Tensor, sentences: np.ndarray, slots: np.ndarray, keys: Keys
+        self, tokens: Tensor, places: Tensor, sentences: np.ndarray, slots: np.ndarray, keys: Keys
     ) -> Tensor:
-        """Write the tokens to these slots, and give their logits."""
+        """Write the tokens to these slots, and give their logits. One place may stand for all."""
         network, layout = self.network, self.memory.layout
         source_keys = Keys(layout.lengths[sentences], layout.host_bounds[sentences])
-        states = network.embed(tokens, torch.from_numpy(keys.places), in_decoder=True)
+        states = network.embed(tokens, places, in_decoder=True)
+        return network.logits(self._decode(states, slots, keys, source_keys))
+
+    def _by_layers(
+        self, states: Tensor, slots: np.ndarray, keys: Keys, source_keys: Keys
+    ) -> Tensor:
+        network = self.network
         layers = zip(network.decoder_layers, self.layers, self.memory.layers, strict=True)
         for layer, cache, source in layers:
             to_self = partial(self._attend_to_self, cache, slots, keys)
             states = layer(
                 states, to_self, partial(self._attend, keys_values=source, keys=source_keys)
             )
-        return network.logits(network.decoder_norm(states))
+        return network.decoder_norm(states)
 
     def _attend_to_self(
         self, cache: Tensor, slots: np.ndarray, keys: Keys, queries: Tensor, new: Tensor
@@ -66,16 +79,14 @@ class BeamRows(RowCache):
         # Beams that are all alike, as at a search's first step, need one row between them.
         distinct = 1 if place == 0 and (tokens == tokens[:, :1]).all() else beams
         slots = (self.sentences[:, None] * self.length + place) * beams + np.arange(distinct)
-        newest = np.broadcast_to(slots[:, :, None], (count, beams, 1))
-        self.ancestors = np.concatenate([self.ancestors, newest], axis=2)
-        places, seen = (
-            np.full(slots.size, place),
-            np.ascontiguousarray(self.ancestors[:, :distinct]),
-        )
+        ancestors = np.empty((count, beams, place + 1), dtype=np.int64)
+        ancestors[:, :, :place], ancestors[:, :, place] = self.ancestors, slots
+        self.ancestors, places = ancestors, np.full(slots.size, place)
+        seen = np.ascontiguousarray(ancestors[:, :distinct])
         keys = Keys(places + 1, slots=seen, bias=self.bias, places=places)
-        rows = tokens[:, :distinct].flatten(), self.sentences.repeat(distinct), slots.ravel()
-        logits = self.advance(*rows, keys).view(count, distinct, -1)
-        return logits.expand(-1, beams, -1).contiguous()
+        inputs = tokens[:, :distinct].flatten(), torch.from_numpy(places[:1])
+        logits = self.advance(*inputs, self.sentences.repeat(distinct), slots.ravel(), keys)
+        return logits.view(count, distinct, -1).expand(-1, beams, -1).contiguous()
 
     def follow(self, parents: Tensor) -> None:
         self.ancestors = self.ancestors[np.arange(len(parents))[:, None], parents.numpy()]
@@ -100,4 +111,4 @@ class DraftRows(RowCache):
         """The logits that follow each token. It replaces what its sentence had at its place."""
         firsts, places = sentences * self.length, places + len(self.network.target_prefix)
         keys = Keys(places + 1, firsts, bias=self.bias, places=places)
-        return self.advance(tokens, sentences, firsts + places, keys)
+        return self.advance(tokens, torch.from_numpy(places), sentences, firsts + places, keys)
