@@ -2,7 +2,7 @@
 // the same in PyTorch, and says what each array holds.
 #include "vectors.h"
 
-// Keeps a sentence's `count` outputs in falling order of their scores, and the earlier of equals first.
+// Keeps a sentence's `count` outputs in falling order of their scores. Of equals, the earlier wins.
 static void keep_if_among_best(float score, const Index *text, Index count, Index steps,
                                float *best, Index *outputs) {
   Index at = count - 1;

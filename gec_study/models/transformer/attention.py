@@ -64,13 +64,13 @@ class Attention:
         head_width, most_keys = self.design.head_width, self.answering.longest
         if self.visible is None and can_attend(queries, head_width, most_keys):
             if not torch.is_grad_enabled():
-                return self._kernel.without_gradient(queries, keys_values, self.bias)
+                return self.kernel.without_gradient(queries, keys_values, self.bias)
             if plain:
-                return self._kernel.with_gradient(queries, keys_values, self._padded)
+                return self.kernel.with_gradient(queries, keys_values, self._padded)
         return self._padded(queries, keys_values)
 
     @cached_property
-    def _kernel(self) -> SentenceAttention:
+    def kernel(self) -> SentenceAttention:
         heads, scale = self.design.heads, self.design.scale
         return SentenceAttention(self.asking, self.answering, self.causal, heads, scale)
 

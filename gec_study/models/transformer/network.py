@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from gec_study.models.dropout import dropout
 from gec_study.models.interface import Decoding, Drafting, Seq2Seq
 from gec_study.models.kernels.attention import can_attend
+from gec_study.models.kernels.layers import packed_layers
 from gec_study.models.sentences import Layout, Sentences
 from gec_study.models.transformer.attention import Attention, has_ragged_kernel
 from gec_study.models.transformer.layers import DecoderLayer, Design, EncoderLayer, Layer
@@ -49,9 +50,7 @@ class EncoderDecoder(Seq2Seq):
         if self.source_prefix:
             source, _ = source.after(self.source_prefix)
         states, attend = self._enter(source, in_decoder=False, causal=False)
-        for layer in self.encoder:
-            states = layer(states, attend)
-        states = self.encoder_norm(states)
+        states = self._through_encoder(states, attend)
         layers = [layer.source_attention.key_value(states) for layer in self.decoder_layers]
         return Memory(layers, source.layout)
 
@@ -102,6 +101,14 @@ class EncoderDecoder(Seq2Seq):
         bias = self.position_bias(places, places, in_decoder)
         attend = Attention(self.design, layout, layout, causal, bias)
         return dropout(states, self.rate, self.training), attend
+
+    def _through_encoder(self, states: Tensor, attend: Attention) -> Tensor:
+        by_kernel = can_attend(states, self.design.head_width, attend.answering.longest)
+        if by_kernel and (packed := packed_layers(self.design, self.encoder, self.encoder_norm)):
+            return packed(states, attend.kernel.keys._replace(bias=attend.bias))
+        for layer in self.encoder:
+            states = layer(states, attend)
+        return self.encoder_norm(states)
 
     def _decode(
         self,

@@ -4,7 +4,6 @@ Each row names the keys that it attends to. So nothing is padded or masked, and 
 other beams nor dropping a sentence moves the cache.
 """
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -12,10 +11,8 @@ import torch
 from torch import Tensor
 
 from gec_study.models.kernels.attention import Keys, attend
-from gec_study.models.kernels.decoder import Decoder, can_decode
+from gec_study.models.kernels.layers import Step, packed_layers
 from gec_study.models.transformer.network import EncoderDecoder, Memory
-
-Decode = Callable[[Tensor, np.ndarray, Keys, Keys], Tensor]
 
 
 class RowCache:
@@ -29,9 +26,7 @@ class RowCache:
         places = torch.arange(self.length)
         self.bias = network.position_bias(places, places, in_decoder=True)
         self._attend = partial(attend, heads=network.design.heads, scale=network.design.scale)
-        self._decode: Decode = (
-            Decoder(network, self.layers, memory.layers) if can_decode(network) else self._by_layers
-        )
+        self._packed = packed_layers(network.design, network.decoder, network.decoder_norm)
 
     def advance(
         self, tokens: Tensor, places: Tensor, sentences: np.ndarray, slots: np.ndarray, keys: Keys
@@ -40,19 +35,16 @@ class RowCache:
         network, layout = self.network, self.memory.layout
         source_keys = Keys(layout.lengths[sentences], layout.host_bounds[sentences])
         states = network.embed(tokens, places, in_decoder=True)
-        return network.logits(self._decode(states, slots, keys, source_keys))
-
-    def _by_layers(
-        self, states: Tensor, slots: np.ndarray, keys: Keys, source_keys: Keys
-    ) -> Tensor:
-        network = self.network
+        if self._packed:
+            step = Step(self.layers, slots, self.memory.layers, source_keys)
+            return network.logits(self._packed(states, keys, step))
         layers = zip(network.decoder_layers, self.layers, self.memory.layers, strict=True)
         for layer, cache, source in layers:
             to_self = partial(self._attend_to_self, cache, slots, keys)
             states = layer(
                 states, to_self, partial(self._attend, keys_values=source, keys=source_keys)
             )
-        return network.decoder_norm(states)
+        return network.logits(network.decoder_norm(states))
 
     def _attend_to_self(
         self, cache: Tensor, slots: np.ndarray, keys: Keys, queries: Tensor, new: Tensor

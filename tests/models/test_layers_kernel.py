@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from gec_study.models.devices import prepare_for_search
 from gec_study.models.kernels import library
-from gec_study.models.kernels.decoder import can_decode
+from gec_study.models.kernels.layers import packed_layers
 from gec_study.models.products import linear
 from gec_study.models.sentences import Sentences
 from gec_study.models.transformer.layers import ACTIVATIONS, Design
@@ -14,13 +14,15 @@ from gec_study.models.transformer.network import EncoderDecoder
 pytestmark = pytest.mark.skipif(not library.is_supported(), reason="needs Linux, gcc and AVX2")
 CPU = torch.device("cpu")
 PIECES = 20
+SIZES = {"width": 8, "heads": 1, "head_width": 8, "feed_forward": 8}
+SMALL = Design(**SIZES, encoder_layers=1, decoder_layers=1, norm_first=True)
 DESIGNS = st.builds(
     Design,
     width=st.sampled_from([8, 40, 12]),
     heads=st.integers(1, 3),
     head_width=st.sampled_from([8, 24]),
     feed_forward=st.sampled_from([8, 72, 20]),
-    encoder_layers=st.just(1),
+    encoder_layers=st.integers(1, 2),
     decoder_layers=st.integers(1, 3),
     activation=st.sampled_from(sorted(ACTIVATIONS)),
     **dict.fromkeys(
@@ -68,14 +70,24 @@ def test_it_gives_plain_pytorchs_logits(design, count, threads, plain_pytorch):
         found, expected = stepwise_and_whole(network, count, plain_pytorch)
     finally:
         torch.set_num_threads(before)
-    assert can_decode(network) == (design.width != 12 and design.feed_forward != 20)
+    with torch.no_grad():
+        for layers in (network.encoder, network.decoder):
+            taken = packed_layers(design, layers, None) is not None
+            assert taken == (design.width != 12 and design.feed_forward != 20)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
 def test_an_adapter_is_not_skipped(plain_pytorch):
     peft = pytest.importorskip("peft")
-    sizes = {"width": 8, "heads": 1, "head_width": 8, "feed_forward": 8}
-    network = built(Design(**sizes, encoder_layers=1, decoder_layers=1, norm_first=True))
+    network = built(SMALL)
     config = peft.LoraConfig(target_modules=["contract"], init_lora_weights=False)
     peft.inject_adapter_in_model(config, network).eval()
     torch.testing.assert_close(*stepwise_and_whole(network, 3, plain_pytorch), atol=1e-4, rtol=0)
+
+
+def test_weights_that_are_packed_again_are_the_ones_used(plain_pytorch):
+    network = built(SMALL)
+    for _ in range(2):
+        torch.nn.init.normal_(network.decoder[0].contract.weight)
+        found, expected = stepwise_and_whole(network, 3, plain_pytorch)
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)

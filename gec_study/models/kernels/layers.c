@@ -1,5 +1,5 @@
-// All of a Transformer's decoder layers in one call. Through PyTorch, the calls and small operations
-// between the products take a third of a small model's search. `decoder.py` fills the structures.
+// All of an encoder's or a decoder's layers in one call. Through PyTorch, the calls and the small
+// operations between the products take a third of a small model's search.
 #include "vectors.h"
 
 void multiply(const float *left, Index rows, Index depth, const float *panels, Index columns,
@@ -15,20 +15,20 @@ void attend(const float *queries, const float *keys_values, const Index *firsts,
 enum { RELU, GELU, GELU_NEW, SILU };
 
 typedef struct {
-  Index width, heads, head_width, feed_forward, layers, norm_first, rms_norm, gated, activation;
+  Index width, heads, head_width, feed_forward, norm_first, rms_norm, gated, activation, layers;
 } Design;
 
 typedef struct { const float *panels, *bias; } Linear;
 typedef struct { const float *weight, *bias; } Norm;
 
+// The last norm follows the last layer. An encoder's layers have nothing for the source.
 typedef struct {
   Linear query, key_value, output, source_query, source_output, expand, contract;
-  Norm norms[3];
-  float *cache;
-  const float *source;
+  Norm own_norm, source_norm, feed_forward_norm;
 } Layer;
 
-INLINE void normalise(const Design *design, Norm norm, float epsilon, const float *row, float *out) {
+INLINE void normalise(const Design *design, Norm norm, float epsilon, const float *row,
+                      float *out) {
   Index width = design->width;
   Eight sums = {0}, squares = {0};
   for (Index at = 0; !design->rms_norm && at < width; at += 8) sums += load(row + at);
@@ -103,47 +103,51 @@ static void write_to_slots(const float *from, Index rows, Index size, const Inde
     memcpy(cache + slots[r] * size, from + r * size, size * sizeof(float));
 }
 
-// From embedded tokens to features, in `out`. `states` is overwritten. Row r writes its keys and
-// values to slot `written[r]` of each cache, and the other lists are as `attend` takes them.
-// `scratch` has three parts of `room` floats, each enough for the widest product.
-void decode(const Design *design, const Layer *layers, const Norm *last_norm, float epsilon,
-            float scale, float *states, Index rows, const Index *written, const Index *firsts,
-            const Index *counts, const Index *slots, const float *bias, const Index *asking,
-            Index places, const Index *source_firsts, const Index *source_counts, float *scratch,
-            Index room, float *out, Index threads) {
+// From embedded tokens to features, in `out`. `states` is overwritten. The lists of keys are as
+// `attend` takes them. Only a decoder has `caches`, where row r goes to slot `written[r]`, and
+// `sources`. `scratch` has three parts of `room` floats, each enough for the widest product.
+void run_layers(const Design *design, const Layer *layers, float epsilon, float scale,
+                float *states, Index rows, const Index *counts, const Index *firsts,
+                const Index *slots, const float *bias, const Index *asking, Index places,
+                float **caches, const Index *written, const float **sources,
+                const Index *source_firsts, const Index *source_counts, float *scratch, Index room,
+                float *out, Index threads) {
   Index width = design->width, heads = design->heads, head_width = design->head_width;
   Index inner = heads * head_width, hidden = design->feed_forward;
-  float *first = scratch, *second = scratch + room, *change = scratch + 2 * room;
-  // A pre-norm layer reads a normalised copy of the states. A post-norm one normalises them.
-  float *entered = out;
+  float *first = scratch, *second = scratch + room, *third = scratch + 2 * room;
+  // Each part of a layer reads `out`. In a post-norm layer, that is the states themselves.
   if (design->norm_first)
-    add_and_normalise(design, layers->norms[0], epsilon, rows, states, NULL, entered, threads);
+    add_and_normalise(design, layers->own_norm, epsilon, rows, states, NULL, out, threads);
   else
     states = memcpy(out, states, rows * width * sizeof(float));
 #define APPLY(linear, from, depth, to, columns) \
   multiply(from, rows, depth, layer->linear.panels, columns, layer->linear.bias, to, threads)
-#define LEAVE(own_norm, next_norm)                                                              \
-  add_and_normalise(design, design->norm_first ? next_norm : own_norm, epsilon, rows, states, \
-                    change, entered, threads)
-  for (const Layer *layer = layers, *end = layers + design->layers; layer < end; layer++) {
-    APPLY(key_value, entered, width, first, 2 * inner);
-    write_to_slots(first, rows, 2 * inner, written, layer->cache, threads);
-    APPLY(query, entered, width, first, inner);
-    attend(first, layer->cache, firsts, counts, slots, bias, asking, places, rows, heads,
-           head_width, scale, second, threads);
-    APPLY(output, second, inner, change, width);
-    LEAVE(layer->norms[0], layer->norms[1]);
+#define LEAVE(own, next) \
+  add_and_normalise(design, design->norm_first ? next : own, epsilon, rows, states, third, out, \
+                    threads)
+  for (Index n = 0; n < design->layers; n++) {
+    const Layer *layer = layers + n;
+    APPLY(key_value, out, width, third, 2 * inner);
+    if (caches) write_to_slots(third, rows, 2 * inner, written, caches[n], threads);
+    APPLY(query, out, width, first, inner);
+    attend(first, caches ? caches[n] : third, firsts, counts, slots, bias, asking, places, rows,
+           heads, head_width, scale, second, threads);
+    APPLY(output, second, inner, third, width);
+    LEAVE(layer->own_norm, (sources ? layer->source_norm : layer->feed_forward_norm));
 
-    APPLY(source_query, entered, width, first, inner);
-    attend(first, layer->source, source_firsts, source_counts, NULL, NULL, NULL, 0, rows, heads,
-           head_width, scale, second, threads);
-    APPLY(source_output, second, inner, change, width);
-    LEAVE(layer->norms[1], layer->norms[2]);
+    if (sources) {
+      APPLY(source_query, out, width, first, inner);
+      attend(first, sources[n], source_firsts, source_counts, NULL, NULL, NULL, 0, rows, heads,
+             head_width, scale, second, threads);
+      APPLY(source_output, second, inner, third, width);
+      LEAVE(layer->source_norm, layer->feed_forward_norm);
+    }
 
-    APPLY(expand, entered, width, first, hidden * (1 + design->gated));
+    APPLY(expand, out, width, first, hidden * (1 + design->gated));
     float *active = design->gated ? second : first;
     activate(design, rows, first, active, threads);
-    APPLY(contract, active, hidden, change, width);
-    LEAVE(layer->norms[2], (layer + 1 < end ? layer[1].norms[0] : *last_norm));
+    APPLY(contract, active, hidden, third, width);
+    LEAVE(layer->feed_forward_norm,
+          (n + 1 < design->layers ? layer[1].own_norm : *(const Norm *)(layer + 1)));
   }
 }
