@@ -24,7 +24,7 @@ def code() -> str:
     """The version says little between releases, so the source is hashed too."""
     package = Path(importlib.import_module("gec_study").__path__[0])
     digest = hashlib.sha256()
-    for path in sorted(package.rglob("[!.]*.py")):
+    for path in sorted([*package.rglob("[!.]*.py"), *package.rglob("[!.]*.[ch]")]):
         digest.update(path.relative_to(package).as_posix().encode() + path.read_bytes())
     return f"{_version('gec-study')} (source {digest.hexdigest()[:8]})"
 
