@@ -157,8 +157,7 @@ class Scheduler:
         """It need not wait for what it does not read, such as the score before fine-tuning."""
         if not any(step.key in lacking for step in job.shared):
             return True
-        waits = any(need.key in lacking for step in job.own for need in step.dependencies())
-        return not waits and not all(map(self.queue.store.has, job.own))
+        return job.reads.isdisjoint(lacking) and not all(map(self.queue.store.has, job.own))
 
     def _untaken(self, ready: list[Step | Job]) -> list[Step | Job]:
         """A step stays taken until it is built, so two jobs with one corrector train it once."""

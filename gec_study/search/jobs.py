@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 from gec_study.search.pruning import PruneCheck
@@ -19,6 +20,11 @@ class Job:
     seed: int | None
     own: list[Step]
     shared: list[Step]
+
+    @cached_property
+    def reads(self) -> set[str]:
+        """The keys of what its own steps depend on."""
+        return {need.key for step in self.own for need in step.dependencies()}
 
     @property
     def label(self) -> str:

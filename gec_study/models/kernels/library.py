@@ -85,7 +85,8 @@ def loaded() -> Any:
 def compiled(*flags: str) -> Path:
     """Nodes of several kinds may share the cache, so the name says what it was built for."""
     sources = sorted(Path(__file__).parent.glob("*.[ch]"))
-    identity = repr((FLAGS, flags, platform.libc_ver(), [path.read_bytes() for path in sources]))
+    texts = [path.read_bytes() for path in sources]
+    identity = repr((FLAGS, flags, LINKING, platform.libc_ver(), texts))
     library = cache_folder() / "kernels" / f"{hashlib.sha256(identity.encode()).hexdigest()}.so"
     if not library.exists():
         library.parent.mkdir(parents=True, exist_ok=True)
