@@ -6,6 +6,7 @@ from gec_study.cli.study_file import main as main
 from gec_study.cli.study_file import run as run
 from gec_study.corpora.dataset import Dataset as Dataset
 from gec_study.credentials import Secret as Secret
+from gec_study.decoding.search_settings import Sampling as Sampling
 from gec_study.errors import GecStudyError as GecStudyError
 from gec_study.models.architecture import Architecture as Architecture
 from gec_study.models.architectures import CMLM as CMLM
@@ -18,6 +19,7 @@ from gec_study.models.pretrained.architecture import Pretrained as Pretrained
 from gec_study.models.pretrained.examples import Examples as Examples
 from gec_study.models.pretrained.lora import LoRA as LoRA
 from gec_study.models.sentences import Sentences as Sentences
+from gec_study.models.tagger.architecture import Tagger as Tagger
 from gec_study.reports.frame import results_frame as results_frame
 from gec_study.scoring.groups import scores_by_group as scores_by_group
 from gec_study.scoring.metric import Metric as Metric
@@ -26,8 +28,10 @@ from gec_study.scoring.scribendi import Scribendi as Scribendi
 from gec_study.steps.back_translate import BackTranslate as BackTranslate
 from gec_study.steps.back_translate import NoiseFor as NoiseFor
 from gec_study.steps.back_translate import SeedCorpus as SeedCorpus
+from gec_study.steps.best_settings import BestOf as BestOf
 from gec_study.steps.decode import Decode as Decode
 from gec_study.steps.evaluate import Score as Score
+from gec_study.steps.noising.synthetic_errors import SyntheticErrors as SyntheticErrors
 from gec_study.steps.prepare import Vocabulary as Vocabulary
 from gec_study.steps.programs.command_line import ConfigFile as ConfigFile
 from gec_study.steps.programs.train_command import TrainCommand as TrainCommand

@@ -18,10 +18,12 @@ from gec_study import (
     MaskedLM,
     Pretrained,
     Recipe,
+    Tagger,
     Train,
     Transformer,
     Vocabulary,
 )
+from gec_study.models.pretrained.hub import ENCODERS
 
 TRAIN, DEV = (
     Dataset("practice-train").sample(600),
@@ -48,17 +50,23 @@ _BART |= {f"{side}_ffn_dim": 64 for side in ("encoder", "decoder")}
 CONFIGS: dict[str, dict[str, Any]] = {
     "t5": {"d_model": 32, "d_kv": 16, "num_heads": 2, "d_ff": 64, "num_layers": 1},
     "bart": _BART,
+    "roberta": {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1}
+    | {"num_attention_heads": 2},
     "llama": {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1}
     | {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.2},
 }
 
 
 def pretrained(kind: str, folder: Path) -> Pretrained:
+    return Pretrained(random_model(kind, folder), prompt="Fix:")
+
+
+def random_model(kind: str, folder: Path) -> str:
     """A small random model as transformers writes it, so that no network is needed."""
     require("transformers", "peft")
     if not (folder / kind / "tokenizer.json").exists():
         _write_random_model(kind, folder / kind)
-    return Pretrained(str(folder / kind), prompt="Fix:")
+    return str(folder / kind)
 
 
 def _write_random_model(kind: str, folder: Path) -> None:
@@ -79,11 +87,15 @@ def _write_random_model(kind: str, folder: Path) -> None:
     torch.manual_seed(0)
     if config.is_encoder_decoder:
         model = transformers.AutoModelForSeq2SeqLM.from_config(config)
+    elif kind in ENCODERS:
+        model = transformers.AutoModel.from_config(config)
     else:  # as such models are published
         model = transformers.AutoModelForCausalLM.from_config(config).bfloat16()
     model.save_pretrained(folder)
+    roles = dict(zip(("cls", "pad", "sep", "unk", "mask"), special, strict=False))
+    named: dict[str, Any] = {f"{role}_token": roles[role] for role in roles if kind in ENCODERS}
     transformers.PreTrainedTokenizerFast(
-        tokenizer_object=learnt, eos_token="</s>", chat_template=CHAT_TEMPLATE
+        tokenizer_object=learnt, eos_token="</s>", chat_template=CHAT_TEMPLATE, **named
     ).save_pretrained(folder)
 
 
@@ -97,7 +109,15 @@ TRAININGS: dict[str, Callable[[Path], Train]] = {
     "JANUS": lambda _: BASE.but(objective=JANUS()),
     "joint objective": lambda _: BASE.but(objective=JointARNAR(0.2, 0.5, max_lambda=0.5)),
     "LoRA": lambda folder: BASE.but(model=pretrained("llama", folder), lora=LoRA(4)),
-    "dropout": lambda _: BASE.but(recipe=BASE.recipe.but(dropout=0.1)),
+    "Tagger": lambda _: BASE.but(model=Tagger(layers=1, width=64, feed_forward=64, tags=40)),
+    "pretrained tagger": lambda folder: BASE.but(
+        model=Tagger(random_model("roberta", folder), tags=40)
+    ),
+    "dropout, edit weight, mean of checkpoints": lambda _: BASE.but(
+        recipe=BASE.recipe.but(
+            dropout=0.1, source_dropout=0.05, edit_weight=3, averaged_checkpoints=2
+        )
+    ),
     "Adafactor, scoring dev": lambda _: BASE.but(
         recipe=BASE.recipe.but(optimizer="adafactor", accumulate=2, scored_sentences=4)
     ),

@@ -15,12 +15,11 @@ import torch
 
 from benchmarks.gpu_check.cases import BASE, DEV, TRAIN, TRAININGS, pretrained
 from benchmarks.gpu_check.running import Check, Finding, Skip
-from gec_study import BackTranslate, Batch, Dataset, JointARNAR, SeedCorpus, Store, Train
+from gec_study import BackTranslate, Batch, Dataset, JointARNAR, Sampling, SeedCorpus, Store, Train
 from gec_study.decoding.rewriter import Rewriter
 from gec_study.models.devices import autocast, choose_device, working_precision
-from gec_study.models.vocabularies import load_pieces
 from gec_study.steps.back_translate import CORRUPTED
-from gec_study.steps.pretrained import start_from
+from gec_study.steps.prepare import start_of
 from gec_study.steps.systems.prompted import Prompted
 from gec_study.steps.train import CHECKPOINT
 from gec_study.training.loop import Trainer
@@ -70,26 +69,27 @@ def _trained(name: str, gpu: Store, cpu: Store) -> Iterator[Finding]:
     yield near("resumed", _resumed(model, gpu), "unbroken", loss, RESUMED_TOLERANCE)
     checkpoints = [store.path(model) / CHECKPOINT for store in (gpu, cpu)]
     yield from _decoding("", checkpoints[:1], model.model.autoregressive)
-    if model.model.autoregressive:
-        yield from _decoding("ensemble's ", checkpoints, True)
+    if model.model.forms_ensembles:
+        yield from _decoding("ensemble's ", checkpoints, model.model.autoregressive)
 
 
 def gradient(model: Train, store: Store, fused: bool = False) -> Finding:
     """Of the first weights, without dropout. With `fused`, the GPU's layers are compiled."""
     if isinstance(model.objective, JointARNAR):  # all is masked, so rounding cannot choose
         model = model.but(objective=model.objective.but(mask_ratio=0.999))
-    model = model.but(recipe=model.recipe.but(dropout=0))
-    encode = load_pieces(store.build(model.vocabulary)).encode
-    sources = encode(DEV.load().sources)
+    model = model.but(recipe=model.recipe.but(dropout=0, source_dropout=0))
+    store.build(model.vocabulary)
+    start, sources = start_of(model.vocabulary, store.path, lora=model.lora), DEV.load().sources
+    pairs = start.pieces.encode_pairs(sources, sources[::-1])
 
     def on(device: torch.device) -> torch.Tensor:
         torch.manual_seed(0)
-        start = start_from(store.path(model.vocabulary), lora=model.lora)
         network: Any = model.model.first_network(start, device).to(device)
         if fused and device != CPU:
             network.fuse()
         with autocast(device, working_precision(device, network.overflows_float16)):
-            terms = model.objective.terms(network, Batch.of(sources, sources[::-1], device), 0.1)
+            batch = Batch.of(*pairs, device).for_training(model.recipe)
+            terms = model.objective.terms(network, batch, 0.1)
         weights = [each for each in network.parameters() if each.requires_grad]
         parts = torch.autograd.grad(list(terms.values()), weights, materialize_grads=True)
         return torch.cat([part.flatten() for part in parts]).cpu()
@@ -124,8 +124,13 @@ def _decoding(whose: str, checkpoints: list[Path], has_log_probs: bool) -> Itera
     def outputs(rewriter: Rewriter) -> list[str]:
         # A prompted model's answers as it wrote them: cleaning would turn nonsense into copies.
         pieces = getattr(rewriter.subwords, "pieces", rewriter.subwords)
-        rewrite = partial(Rewriter(rewriter.model, pieces, rewriter.device).rewrite, cut=str)
-        return [*rewrite(sources, 3), *rewrite(sources[:2], 1)]
+        plain = Rewriter(rewriter.model, pieces, rewriter.device)
+        biased = plain.with_edit_bias(-1).rewrite(sources[:2], 2, cut=str, edit_bias=-1)
+        return [
+            *plain.rewrite(sources, 3, cut=str),
+            *plain.rewrite(sources[:2], 1, cut=str),
+            *biased,
+        ]
 
     yield _agreement(f"{whose}outputs", outputs(gpu), outputs(cpu))
     if has_log_probs:
@@ -153,7 +158,7 @@ def _back_translation(gpu: Store, cpu: Store) -> Iterator[Finding]:
     shutil.copytree(cpu.path(model), gpu.path(model))
 
     @cache
-    def corrupted(store: Store, noise: float) -> list[str]:
+    def corrupted(store: Store, noise: float | Sampling) -> list[str]:
         step = BackTranslate(model=model, clean=clean, noise=noise, shard_size=50)
         folder = store.build(step, "cuda" if store is gpu else "cpu")
         return (folder / CORRUPTED).read_text("utf-8").splitlines()
@@ -163,6 +168,8 @@ def _back_translation(gpu: Store, cpu: Store) -> Iterator[Finding]:
         return fmean(1 - SequenceMatcher(None, a.split(), b.split()).ratio() for a, b in pairs)
 
     yield _agreement("outputs at β = 0", corrupted(gpu, 0), corrupted(cpu, 0))
+    likeliest = corrupted(gpu, Sampling(top_k=1)), corrupted(cpu, Sampling(top_k=1))
+    yield _agreement("top-1 samples", *likeliest)
     yield near("changed by β = 4", changed_by_noise(gpu), "CPU", changed_by_noise(cpu), 0.3)
     corrector = BASE.but(data=BackTranslate(model=model, clean=clean, noise=4, shard_size=50))
     tuned = corrector.fine_tune(TRAIN, BASE.recipe)

@@ -1,5 +1,6 @@
 """The (source, target) pairs that a corpus offers for training."""
 
+import zlib
 from dataclasses import dataclass
 
 from gec_study.corpora.corpus import Corpus, Sentence
@@ -16,8 +17,12 @@ def training_pairs(corpus: Corpus, keep_unchanged: bool) -> TrainingPairs:
     return TrainingPairs(pairs, sum(sentence.flawed for sentence in corpus.sentences))
 
 
-def pairs_of(sentence: Sentence, keep_unchanged: bool) -> list[tuple[str, str]]:
-    """One pair for each distinct reference, if the sentence's edits can be trusted."""
+def pairs_of(sentence: Sentence, keep_unchanged: float) -> list[tuple[str, str]]:
+    """One pair for each distinct reference, if the sentence's edits can be trusted.
+
+    A share of the unchanged pairs is chosen by their text, so a larger share holds a smaller one.
+    """
     references = () if sentence.flawed else dict.fromkeys(sentence.references)
     source = sentence.source
-    return [(source, text) for text in references if keep_unchanged or text != source]
+    kept = keep_unchanged == 1 or zlib.crc32(source.encode()) < keep_unchanged * 2**32
+    return [(source, text) for text in references if kept or text != source]

@@ -42,11 +42,13 @@ class Size:
     pieces: float
 
 
-def size_of(data: Dataset, vocabulary: int | None, unchanged: bool = True) -> Size | None:
+def size_of(data: Dataset, vocabulary: int | None, unchanged: float = 1) -> Size | None:
     """`vocabulary` is its size, or None for a pretrained model's."""
     if (text := _published(data.origin) if data.missing() else _counted(data)) is None:
         return None
-    sentences = text.sentences * (1 if unchanged else text.changed)
+    sentences = text.sentences * (
+        1 if unchanged == 1 else text.changed + unchanged * max(1 - text.changed, 0)
+    )
     splitting = 0 if data.synthetic or data.unit == "char" else SPLITTING
     return Size(sentences, sentences * _pieces(text.tokens_each, vocabulary, splitting))
 

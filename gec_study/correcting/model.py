@@ -14,6 +14,7 @@ from gec_study.correcting.cutting import Cutter
 from gec_study.decoding.search_settings import SearchSettings
 from gec_study.errors import GecStudyError
 from gec_study.models.pretrained import hub
+from gec_study.models.pretrained.tokenizer import FOLDER
 from gec_study.scoring.annotation.annotate import choose_annotator
 from gec_study.settings import Settings
 from gec_study.steps.decode import running
@@ -98,7 +99,8 @@ class Model(Settings):
     @property
     def is_pretrained(self) -> bool:
         configs = [_read_json(checkpoint / CONFIG) for checkpoint in self.checkpoints]
-        return any(c.get("architecture") == "Pretrained" or "model_type" in c for c in configs)
+        has_tokenizer = any((checkpoint / FOLDER).is_dir() for checkpoint in self.checkpoints)
+        return has_tokenizer or any("base" in each or "model_type" in each for each in configs)
 
     @property
     def has_adapter(self) -> bool:

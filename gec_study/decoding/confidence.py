@@ -10,7 +10,6 @@ from gec_study.models.interface import Seq2Seq
 from gec_study.models.kernels.logits import log_probs_of
 from gec_study.models.pieces import Pieces
 from gec_study.training.batching import Batch
-from gec_study.training.losses import autoregressive_logits
 
 KINDS = {"equal": "kept", "replace": "replaced", "delete": "deleted", "insert": "inserted"}
 SENTENCES_AT_A_TIME = 32
@@ -25,7 +24,7 @@ def confidence_by_kind(
     def of_batch(batch_pairs: list[tuple[str, str]]) -> list[tuple[str, float]]:
         sources, targets = map(subwords.encode, zip(*batch_pairs, strict=True))
         batch = Batch.of(sources, targets, device)
-        logits = autoregressive_logits(network, network.encode(batch.source), batch)
+        logits = network.target_logits(batch.source, batch.target)
         kinds = (kind for pair in zip(sources, targets, strict=True) for kind in piece_kinds(*pair))
         return list(zip(kinds, log_probs_of(logits).amax(dim=-1).exp().tolist(), strict=True))
 

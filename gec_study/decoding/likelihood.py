@@ -10,7 +10,6 @@ import torch.nn.functional as F
 from gec_study.decoding.memory import within_memory
 from gec_study.models.interface import Seq2Seq
 from gec_study.training.batching import Batch, cut_by_tokens
-from gec_study.training.losses import autoregressive_logits
 
 # Target pieces times the vocabulary's size, and the most pieces, in a batch.
 BATCH_LOGITS = {"cpu": 2**25, "cuda": 2**28}
@@ -43,5 +42,5 @@ def sentence_log_probs(
 
 
 def _piece_log_probs(network: Seq2Seq, batch: Batch) -> torch.Tensor:
-    logits = autoregressive_logits(network, network.encode(batch.source), batch)
+    logits = network.target_logits(batch.source, batch.target)
     return -F.cross_entropy(logits.float(), batch.target.tokens, reduction="none")

@@ -31,7 +31,9 @@ class RepeatedPasses:
         return [each[-1] for each in forms]
 
     def _once(self, sources: list[str]) -> list[str]:
-        outputs = self.rewrite(sources)
+        return self.confident(sources, self.rewrite(sources))
+
+    def confident(self, sources: list[str], outputs: list[str]) -> list[str]:
         if not self.threshold:
             return outputs
         edits = scored_edits(sources, outputs, self.log_probs)

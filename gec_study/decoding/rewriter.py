@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
 
+from gec_study.decoding.adjustments import Adjusted, Draw, EditBias
 from gec_study.decoding.beam_search import best_of, n_best_search
 from gec_study.decoding.beams import NBest
 from gec_study.decoding.drafts import draft_search, drafts_are_faster
@@ -17,9 +18,10 @@ from gec_study.decoding.graph_search import graph_search, graphs_are_on
 from gec_study.decoding.likelihood import sentence_log_probs
 from gec_study.decoding.memory import within_memory
 from gec_study.decoding.noise import Noise
+from gec_study.decoding.search_settings import Sampling
 from gec_study.models import checkpoint
 from gec_study.models.devices import autocast, prepare_for_search, working_precision
-from gec_study.models.interface import ITERATIONS, Searchable
+from gec_study.models.interface import Searchable
 from gec_study.models.pieces import Cut, Pieces
 from gec_study.models.sentences import Sentences
 from gec_study.training.batching import cut_by_tokens
@@ -40,7 +42,9 @@ class Rewriter:
     @classmethod
     def load(cls, checkpoints: Sequence[Path], device: torch.device) -> Self:
         networks, subwords = zip(*(checkpoint.load(c, device) for c in checkpoints), strict=True)
-        model: Searchable = networks[0] if len(networks) == 1 else Ensemble(networks)
+        model, *others = networks
+        if others:
+            model = Ensemble(networks) if model.autoregressive else model.ensemble_with(others)
         for network in networks:
             prepare_for_search(network, working_precision(device, model.overflows_float16))
         return cls(model, subwords[0], device)
@@ -49,12 +53,18 @@ class Rewriter:
     def networks(self) -> Sequence[Any]:
         return self.model.members if isinstance(self.model, Ensemble) else [self.model]
 
+    def with_edit_bias(self, bias: float) -> Self:
+        """A network with a search of its own takes the bias as an option of that."""
+        if not bias or not self.model.autoregressive:
+            return self
+        return replace(self, model=Adjusted(self.model, EditBias(bias)))
+
     def warm_up(self) -> None:
         """The first search compiles kernels, packs weights and starts the GPU's libraries."""
         source = Sentences.of(self.subwords.encode(["a"]), self.device)
         with self._autocast(), torch.inference_mode():
             if not self.model.autoregressive:
-                self._own_search(source, 1, 1)
+                self._own_search(source, 1, {"iterations": 1})
             else:
                 self.model.begin(source, 1, 2).step(source.tokens.new_full((1, 1), source.START))
 
@@ -66,18 +76,18 @@ class Rewriter:
         seed: int = 0,
         cut: Cut | None = None,
         length_penalty: float = 1.0,
-        iterations: int = ITERATIONS,
+        **options: float,
     ) -> list[str]:
         """One output for each line, in the same order.
 
         `cut` tokenises the new words of a model that writes ordinary text. By default spaCy's
-        English rules do.
+        English rules do. `options` are for a network's own search.
         """
         draws = Noise(noise, seed, self.device) if noise else None
 
         def search(sources: list[list[int]]) -> list[list[int]]:
             if not self.model.autoregressive:
-                return self._own_search(Sentences.of(sources, self.device), beams, iterations)
+                return self._own_search(Sentences.of(sources, self.device), beams, options)
             if beams == 1 and not noise and drafts_are_faster(self.model, sources):
                 return draft_search(self.model, sources, self.device)
             return best_of(self._by_beams(sources, beams, 1, draws, length_penalty))
@@ -86,6 +96,10 @@ class Rewriter:
         for index, pieces in self._in_batches(lines, beams, search):
             outputs[index] = self.subwords.rewritten(lines[index], pieces, cut)
         return outputs
+
+    def sample(self, lines: Sequence[str], sampling: Sampling, seed: int) -> list[str]:
+        draw = Draw(sampling, torch.Generator(self.device).manual_seed(seed))
+        return replace(self, model=Adjusted(self.model, draw)).rewrite(lines, 1)
 
     def n_best(
         self,
@@ -113,10 +127,12 @@ class Rewriter:
             return sentence_log_probs(self.networks, *encoded, len(self.subwords), self.device)
 
     @torch.inference_mode()
-    def _own_search(self, source: Sentences, beams: int, iterations: int) -> list[list[int]]:
+    def _own_search(
+        self, source: Sentences, beams: int, options: dict[str, float]
+    ) -> list[list[int]]:
         search = self.networks[0].search
-        iterates = len(inspect.signature(search).parameters) != len(["source", "beams"])
-        return search(source, beams, *[iterations] * iterates)
+        taken = inspect.signature(search).parameters
+        return search(source, beams, **{n: value for n, value in options.items() if n in taken})
 
     def _by_beams(
         self, sources: list[list[int]], beams: int, count: int, noise: Noise | None, penalty: float

@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     import torch
 
     from gec_study.models.interface import Network
-    from gec_study.models.pieces import Pieces
+    from gec_study.models.pieces import Labels, Pieces
     from gec_study.models.pretrained.lora import LoRA
 
 # The folder of a checkpoint that holds the source of a user's architecture.
 CODE = "code"
+BEAM_SEARCH_OPTIONS = {"threshold", "length_penalty", "n_best", "edit_bias"}
 # A checkpoint that one of these made is loaded without running the source that it keeps.
 in_memory: "WeakValueDictionary[int, Architecture]" = WeakValueDictionary()
 
@@ -58,6 +59,8 @@ class Architecture(Settings):
 
     can_fill_masks: ClassVar[bool] = False
     predicts_length: ClassVar[bool] = False
+    # Whether it has no decoder, and its network defines `target_logits`.
+    predicts_tags: ClassVar[bool] = False
     # As its network's. If False, only an objective that says so can train it.
     autoregressive: ClassVar[bool] = True
     _not_in_key: ClassVar[tuple[str, ...]] = ("title",)
@@ -77,6 +80,30 @@ class Architecture(Settings):
     def published_model(self) -> tuple[str, str | None] | None:
         """The name and revision of a published model, whose vocabulary and weights it uses."""
         return None
+
+    @property
+    def writes_ordinary_text(self) -> bool:
+        """Whether its output must be tokenised again."""
+        return bool(self.published_model) and not self.predicts_tags
+
+    @property
+    def labels(self) -> "Labels | None":
+        """What it predicts in place of subwords. They are learnt with its vocabulary."""
+        return None
+
+    @property
+    def reads_masks(self) -> bool:
+        """Whether a source may hold the mask token, as it does with source dropout."""
+        return True
+
+    @property
+    def search_options(self) -> set[str]:
+        """The settings of `Decode` that it takes, beyond `beam` and `passes`."""
+        return BEAM_SEARCH_OPTIONS if self.autoregressive else {"iterations"}
+
+    @property
+    def forms_ensembles(self) -> bool:
+        return self.autoregressive
 
     def build(self, vocabulary_size: int, dropout: float) -> "Network":
         """A network with its first weights."""
@@ -117,6 +144,8 @@ class Architecture(Settings):
         from gec_study.models.vocabularies import load_pieces
         from gec_study.models.weights import load_weights
 
-        network = self.build_for(pieces := load_pieces(folder), dropout=0.0)
+        pieces = load_pieces(folder)
+        pieces = self.labels.load(folder, pieces) if self.labels else pieces
+        network = self.build_for(pieces, dropout=0.0)
         load_weights(folder, network)
         return network.to(device).eval(), pieces

@@ -15,6 +15,7 @@ class Transformer(Architecture):
     """Vaswani et al. (2017). The defaults are its base model.
 
     `start="copying"` changes the initial weights alone, so that a short run soon learns to copy.
+    The decoder has `decoder_layers`, which by default are as many as the encoder's `layers`.
     """
 
     layers: int = 6
@@ -23,12 +24,15 @@ class Transformer(Architecture):
     heads: int = 8
     norm: str = "post"
     start: str = "random"
+    decoder_layers: int | None = added_later(None)
 
     can_fill_masks = True
 
     def __post_init__(self) -> None:
         self._expect_whole("layers", "width", "feed_forward", "heads")
         self._expect("width", self.width % self.heads == 0, f"a multiple of {self.heads} heads")
+        if self.decoder_layers is not None:
+            self._expect_whole("decoder_layers")
         self._expect_one_of("norm", ("pre", "post"))
         self._expect_one_of("start", ("random", "copying"))
 
@@ -38,8 +42,9 @@ class Transformer(Architecture):
         return TransformerNetwork(self, vocabulary_size, dropout)
 
     def network_size(self, vocabulary_size: int) -> NetworkSize:
-        pair = 12 * self.width + 4 * self.feed_forward
-        return NetworkSize((self.layers * pair + vocabulary_size) * self.width, 2 * self.layers)
+        layers = self.layers + (decoder := self.decoder_layers or self.layers)
+        rows = layers * (4 * self.width + 2 * self.feed_forward) + decoder * 4 * self.width
+        return NetworkSize((rows + vocabulary_size) * self.width, layers)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,12 +2,15 @@
 
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gec_study.errors import GecStudyError
 from gec_study.models.sentences import Layout, Sentences
 
 Lengths = TypeVar("Lengths", int, np.ndarray)
@@ -76,8 +79,26 @@ class Network(nn.Module):
     search_lengths = SearchLengths()
 
     def search(self, source: Sentences, beams: int) -> list[list[int]]:
-        """Each sentence's output ids, without END. It may take `iterations` as well."""
+        """Each sentence's output ids, without END.
+
+        It may also take, by name, those settings of `Decode` that its architecture lists.
+        """
         raise NotImplementedError
+
+    def target_logits(self, source: Sentences, target: Sentences) -> Tensor:
+        """A row for each of `target.tokens`. With this, `CrossEntropy` can train it."""
+        raise NotImplementedError
+
+    def ensemble_with(self, others: Sequence[Any]) -> "Network":
+        """For a network without a decoder, whose architecture sets `forms_ensembles`."""
+        raise NotImplementedError
+
+    def export(self, checkpoint: Path, folder: Path) -> None:
+        """Write its checkpoint as a folder that transformers loads."""
+        raise GecStudyError(
+            "Only a pretrained model can be exported for transformers, and this model was "
+            "trained from nothing. Use it through `gec-study correct` or MLflow."
+        )
 
     def never_pads(self, device: torch.device, precision: torch.dtype) -> bool:
         """Whether short and long sentences can share a pass at no cost."""
@@ -107,6 +128,9 @@ class Seq2Seq(Network, ABC):
     @abstractmethod
     def logits(self, features: Tensor) -> Tensor:
         """A row of scores over the vocabulary for each row of features."""
+
+    def target_logits(self, source: Sentences, target: Sentences) -> Tensor:
+        return self.logits(self.decode(self.encode(source), target.shifted()))
 
     def begin(self, source: Sentences, beams: int, steps: int) -> Decoding:
         """Start decoding for at most `steps` steps. Override it to keep a cache between them."""

@@ -12,6 +12,8 @@ from gec_study.durable import commit
 
 WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
+# In transformers' config of an export that is a checkpoint too, this holds the checkpoint's.
+OWN_CONFIG = "gec_study"
 # Format 2 adds checkpoints that refer to a pretrained base.
 FORMAT = 2
 

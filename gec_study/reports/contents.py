@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from gec_study.errors import GecStudyError
 from gec_study.reports import budgets
 from gec_study.reports.analyses import (
+    balance,
     best_points,
     corrections,
     cost,
@@ -48,6 +49,7 @@ SECTIONS: dict[str, list[Analysis]] = {
         differences.overall,
         groups.by_group,
         precision_recall.precision_recall,
+        balance.balance,
         cost.cost,
         cost.logged_values,
     ],

@@ -10,7 +10,7 @@ from optuna.trial import FrozenTrial, TrialState
 from gec_study.errors import GecStudyError
 from gec_study.home.home import Home
 from gec_study.search import steering
-from gec_study.search.sampling import POINT, Sampling
+from gec_study.search.sampling import POINT, PointSampler
 from gec_study.search.space_changes import values_before
 from gec_study.search.stored_trials import TOKEN, StoredTrials
 from gec_study.study.space import Point, show
@@ -29,7 +29,7 @@ class Search:
     """
 
     def __init__(self, study: Study, home: Home, retry_failed: bool = False) -> None:
-        self._study, self._sampling = study, Sampling(study)
+        self._study, self._sampling = study, PointSampler(study)
         self.stored = StoredTrials(study.name, home, study.criteria)
         self._before = values_before(study, home, self.stored.trials)
         self.trials: list[FrozenTrial] = []

@@ -19,7 +19,7 @@ from gec_study.study.study import Study
 POINT = "point"
 
 
-class Sampling:
+class PointSampler:
     def __init__(self, study: Study) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._study = study

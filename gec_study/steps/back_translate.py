@@ -8,12 +8,14 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.lines import stream_lines, write_lines
 from gec_study.corpora.sizes import Size, seed_size
+from gec_study.decoding.search_settings import Sampling
 from gec_study.errors import GecStudyWarning
 from gec_study.scoring.annotation.annotate import annotate
 from gec_study.steps.prepare import AnyVocabulary, GeneratedPairs
@@ -151,19 +153,25 @@ class NoiseFor(_Corruption):
 
 @dataclass(frozen=True, kw_only=True)
 class _NoisySearch(_Corruption):
-    noise: float | NoiseFor
+    noise: float | NoiseFor | Sampling
     shard_size: int = 100_000
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._expect_whole("shard_size")
-        if not isinstance(self.noise, NoiseFor):
+        if isinstance(self.noise, Real):
             self._expect_within("noise", "[0, inf)")
+        if self._sampling:
+            object.__setattr__(self, "beam", 1)
+
+    @property
+    def _sampling(self) -> Any:
+        return None if isinstance(self.noise, Real | NoiseFor) else self.noise
 
     def _beta(self, work: Work) -> float:
         if isinstance(self.noise, NoiseFor):
             return json.loads((work.path(self.noise) / NOISE).read_text(encoding="utf-8"))
-        return float(self.noise)
+        return float(self.noise) if isinstance(self.noise, Real) else 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,7 +199,10 @@ class Shard(_NoisySearch):
         start = self.index * self.shard_size
         rewriter, clean = self._load(work, start, start + self.shard_size)
         seed = int(np.random.SeedSequence([self.seed, self.index]).generate_state(1)[0])
-        corrupted = rewriter.rewrite(clean, self.beam, self._beta(work), seed)
+        if self._sampling:
+            corrupted = rewriter.sample(clean, self._sampling, seed)
+        else:
+            corrupted = rewriter.rewrite(clean, self.beam, self._beta(work), seed)
         write_lines(work.folder / CORRUPTED, corrupted)
         encode = rewriter.subwords.encode
         append_pairs(work.folder, encode(corrupted), encode(clean))
@@ -200,7 +211,10 @@ class Shard(_NoisySearch):
 
 @dataclass(frozen=True, kw_only=True)
 class BackTranslate(_NoisySearch, GeneratedPairs):
-    """Corrupts `clean` with `model` by noisy beam search. `noise` is β, or a `NoiseFor` step."""
+    """Corrupts `clean` with `model`.
+
+    `noise` is the β of noisy beam search, a `NoiseFor` step that finds one, or `Sampling`.
+    """
 
     @property
     def vocabulary(self) -> AnyVocabulary:
@@ -212,7 +226,8 @@ class BackTranslate(_NoisySearch, GeneratedPairs):
 
     @property
     def label(self) -> str:
-        noise = "" if isinstance(self.noise, NoiseFor) else f" at β = {self.noise:g}"
+        noise = f" at β = {self.noise:g}" if isinstance(self.noise, Real) else ""
+        noise += f" by {self._sampling.label}" if self._sampling else ""
         return f"back-translate {self.clean.sentences:,} sentences with {self.maker}{noise}"
 
     @property
@@ -252,7 +267,7 @@ class BackTranslate(_NoisySearch, GeneratedPairs):
         for name in (CORRUPTED, *FILES):
             _join([shard / name for shard in shards], work.folder / name)
         pairs = sum(1 for _ in stream_lines(work.folder / CORRUPTED))
-        return {"pairs": pairs, "noise": self._beta(work)}
+        return {"pairs": pairs} | ({} if self._sampling else {"noise": self._beta(work)})
 
 
 def _join(parts: list[Path], whole: Path) -> None:

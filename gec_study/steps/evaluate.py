@@ -42,6 +42,8 @@ class Score(Step):
         if self.beta == getattr(as_metric(self.metric), "beta", None):
             object.__setattr__(self, "beta", None)
         _ = self.scorer  # refuses a beta that the metric does not take
+        if self.output.choice and self.output.chosen_on == self.output.data:
+            object.__setattr__(self, "output", self.output.but(chosen_by=(self.metric, self.beta)))
 
     @cached_property
     def scorer(self) -> Metric:

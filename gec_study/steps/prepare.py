@@ -2,15 +2,19 @@
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from gec_study.corpora.corpus import Unit
 from gec_study.corpora.dataset import Dataset
 from gec_study.corpora.pairs import pairs_of
 from gec_study.corpora.sizes import Size
 from gec_study.errors import GecStudyError
-from gec_study.steps.pretrained import PretrainedFiles
+from gec_study.models.architecture import Architecture, Start
+from gec_study.models.pieces import Labels
+from gec_study.models.pretrained.lora import LoRA
+from gec_study.steps.pretrained import PretrainedFiles, start_from
 from gec_study.steps.step import Facts, Step, Work
 
 PAIRS_AT_A_TIME = 10_000
@@ -54,7 +58,59 @@ class Vocabulary(Step):
         return {"pieces": len(subwords)}
 
 
-AnyVocabulary = Vocabulary | PretrainedFiles
+@dataclass(frozen=True)
+class LabelVocabulary(Step):
+    """Subwords, with the labels that an architecture learns from `data`, such as edit tags."""
+
+    subwords: Vocabulary | PretrainedFiles
+    labels: Labels
+    data: Dataset
+
+    @property
+    def label(self) -> str:
+        return f"learn the labels of {self.data.name}"
+
+    @property
+    def unit(self) -> Unit:
+        return self.subwords.unit
+
+    @property
+    def known_size(self) -> int | None:
+        return self.subwords.known_size
+
+    def has_the_pieces_of(self, other: Step) -> bool:
+        return other == self
+
+    def build(self, work: Work) -> Facts:
+        return {"labels": self.labels.learn(_Pairs(self.data, keep_unchanged=False), work.folder)}
+
+
+AnyVocabulary = Vocabulary | PretrainedFiles | LabelVocabulary
+
+
+def vocabulary_for(
+    model: Architecture, given: AnyVocabulary | None, real: Sequence[Dataset], unit: Unit
+) -> AnyVocabulary | None:
+    """Labels are learnt from the given vocabulary's data, or else from the `real` training sets."""
+    subwords = given.subwords if isinstance(given, LabelVocabulary) else given
+    if published := model.published_model:
+        subwords = PretrainedFiles(*published, unit)
+    if subwords is None or model.labels is None:
+        return subwords
+    sets = (given.datasets() if given else []) or real
+    return LabelVocabulary(subwords, model.labels, sum(sets[1:], sets[0])) if sets else None
+
+
+def start_of(
+    vocabulary: AnyVocabulary,
+    path: Callable[[Step], Path],
+    dropout: float = 0.0,
+    lora: LoRA | None = None,
+) -> Start:
+    if not isinstance(vocabulary, LabelVocabulary):
+        return start_from(path(vocabulary), dropout, lora)
+    start = start_from(path(vocabulary.subwords), dropout, lora)
+    return replace(start, pieces=vocabulary.labels.load(path(vocabulary), start.pieces))
 
 
 @dataclass(frozen=True)
@@ -89,7 +145,7 @@ class Encode(Step):
 
     data: Dataset
     vocabulary: AnyVocabulary
-    keep_unchanged: bool
+    keep_unchanged: bool | float
 
     implied_at_version = 1
 
@@ -126,12 +182,11 @@ class Recode(Step):
 
 
 def _encode(pairs: Iterable[tuple[str, str]], vocabulary: AnyVocabulary, work: Work) -> None:
-    from gec_study.models.vocabularies import load_pieces
     from gec_study.training.token_pairs import append_pairs
 
-    pieces, rest = load_pieces(work.path(vocabulary)), iter(pairs)
+    pieces, rest = start_of(vocabulary, work.path).pieces, iter(pairs)
     while some := list(itertools.islice(rest, PAIRS_AT_A_TIME)):
-        append_pairs(work.folder, *map(pieces.encode, zip(*some, strict=True)))
+        append_pairs(work.folder, *pieces.encode_pairs(*zip(*some, strict=True)))
 
 
 @dataclass
@@ -139,7 +194,7 @@ class _Pairs:
     """A corpus's training pairs as a stream, which is counted as it is read."""
 
     data: Dataset
-    keep_unchanged: bool
+    keep_unchanged: float
     count: int = 0
     skipped_flawed: int = 0
 

@@ -12,7 +12,7 @@ from gec_study.errors import GecStudyError
 from gec_study.models.architecture import Start
 from gec_study.models.pretrained import hub
 from gec_study.models.pretrained.architecture import Pretrained
-from gec_study.models.pretrained.config import PLACEHOLDER
+from gec_study.models.pretrained.config import PLACEHOLDER, published_size
 from gec_study.models.pretrained.lora import LoRA
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.steps.store import MANIFEST
@@ -45,7 +45,7 @@ class PretrainedFiles(Step):
         check_files(self.name, self.revision, self.unit)
 
     def workload(self, device: Device) -> Workload:
-        size = Pretrained(self.name, revision=self.revision).network_size(0)
+        size = published_size(self.name, self.revision)
         return Workload(0.0, BYTES_A_WEIGHT * (size.weights + size.embeddings) if size else 0)
 
     def has_the_pieces_of(self, other: Step) -> bool:
@@ -70,10 +70,11 @@ class PretrainedFiles(Step):
         return {"pieces": pieces.size, "parameters": model.num_parameters()}
 
     def _convert(self, source: Path, work: Work) -> Facts:
-        from gec_study.models.pretrained.conversion import convert
+        from gec_study.models.pretrained.conversion import convert, convert_encoder
         from gec_study.models.weights import WEIGHTS, save_tensors
 
-        pieces, weights = convert(source, work.folder, self.unit)
+        converter = convert_encoder if hub.is_encoder(source) else convert
+        pieces, weights = converter(source, work.folder, self.unit)
         save_tensors(work.folder / WEIGHTS, weights)
         return {"pieces": len(pieces), "parameters": sum(t.numel() for t in weights.values())}
 

@@ -18,9 +18,15 @@ from gec_study.models.pretrained.lora import LoRA
 from gec_study.settings import added_later
 from gec_study.steps.description import UNDESCRIBED, held_by
 from gec_study.steps.dev_sample import DevSample
-from gec_study.steps.prepare import AnyVocabulary, Encode, GeneratedPairs, Recode
+from gec_study.steps.prepare import (
+    AnyVocabulary,
+    Encode,
+    GeneratedPairs,
+    Recode,
+    start_of,
+    vocabulary_for,
+)
 from gec_study.steps.pretrained import CHECKPOINT as CHECKPOINT
-from gec_study.steps.pretrained import PretrainedFiles, start_from
 from gec_study.steps.step import Facts, Step, Use, Work
 from gec_study.steps.workload import BYTES_A_WEIGHT, JOINT_COST, Device, Workload
 from gec_study.training.curves import DEV_LOSS, WatchedCurve
@@ -45,6 +51,7 @@ class Train(Step):
     """Trains `model` on `data`, one corpus or several, and keeps the best checkpoint on `dev`.
 
     `reverse` swaps the sides, for a back-translation model. `init` gives the starting weights.
+    `keep_unchanged` is the share of real pairs without an error that it learns from too.
     A `Pretrained` model brings its own vocabulary, which replaces any that is given. With `lora`
     its weights are frozen, and an adapter is trained and stored. A search prunes it by `prune_by`,
     "loss" or "score", which by default is the recipe's `choose_by`.
@@ -58,9 +65,9 @@ class Train(Step):
     objective: Objective = PLAIN
     seed: int = 1
     reverse: bool = False
-    keep_unchanged: bool = False
+    keep_unchanged: bool | float = False
     init: "Train | None" = None
-    lora: LoRA | None = added_later(None)  # noqa: RUF009
+    lora: LoRA | None = added_later(None)
     prune_by: str = field(default="", metadata=UNDESCRIBED)
 
     uses_gpu = True
@@ -73,11 +80,17 @@ class Train(Step):
         self._expect("data", bool(self.corpora), "a Dataset, or pseudo data")
         if is_users(type(self.model)):
             saved(self.model)  # now, because a worker has no source to save
-        if published := self.model.published_model:
-            object.__setattr__(self, "vocabulary", PretrainedFiles(*published, self.dev.unit))
+        vocabulary = vocabulary_for(self.model, self.vocabulary, [*self.data_uses()], self.dev.unit)
+        object.__setattr__(self, "vocabulary", vocabulary)
         self._expect("vocabulary", self.vocabulary is not None, "a Vocabulary")
         self._expect_whole("seed", least=0)
-        self._expect("model", not self.lora or bool(published), "a Pretrained model for LoRA")
+        if self.keep_unchanged in (0, 1):
+            object.__setattr__(self, "keep_unchanged", bool(self.keep_unchanged))
+        self._expect_within("keep_unchanged", "[0, 1]")
+        usable = self.recipe.edit_weight == 1 or self.objective.weighs_tokens
+        self._expect("objective", usable, "one that sets weighs_tokens, or no edit_weight")
+        adaptable = bool(self.model.published_model) and self.model.autoregressive
+        self._expect("model", not self.lora or adaptable, "a Pretrained model for LoRA")
         if wanted := self.objective.needs(self.model):
             self._expect("model", False, f"{wanted}: {self.objective} needs its decoder")
         self._expect("model", self.model.autoregressive or not self.reverse, "one with beam search")
@@ -147,6 +160,10 @@ class Train(Step):
             )
         masking = str(self.objective) if self.objective.fills_masks else ""
         self.model.check_training(self.dev.unit, self.lora, self.recipe.max_length, masking)
+        usable = not self.recipe.source_dropout or self.model.reads_masks
+        self._expect(
+            "recipe", usable, f"no source_dropout, as {self.model.title} has no mask token"
+        )
         if self._dev_sample and not self.dev.missing():
             self._dev_sample.check()
 
@@ -158,8 +175,8 @@ class Train(Step):
 
     @property
     def _dev_sample(self) -> DevSample | None:
-        size, published = self.recipe.scored_sentences, bool(self.model.published_model)
-        return DevSample(self.dev.sample(size), published) if size else None
+        size = self.recipe.scored_sentences
+        return DevSample(self.dev.sample(size), self.model.writes_ordinary_text) if size else None
 
     def data_uses(self) -> dict[Dataset, Use]:
         return {corpus: "train" for corpus in self.corpora if not isinstance(corpus, Step)}
@@ -256,7 +273,7 @@ class Train(Step):
         from gec_study.training.token_pairs import TokenPairs
 
         device = choose_device(work.device)
-        start = start_from(work.path(self.vocabulary), self.recipe.dropout, self.lora)
+        start = start_of(self.vocabulary, work.path, self.recipe.dropout, self.lora)
         torch.manual_seed(self.seed)
         network = self.model.first_network(start, device)
         if processes.is_main:

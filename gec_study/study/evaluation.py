@@ -30,7 +30,7 @@ def evaluate(dev: Score, tests: Sequence[Dataset], pseudo_sample: int | None) ->
 def evaluate_winner(dev: Score, tests: Sequence[Dataset], pseudo_sample: int | None) -> Run:
     """Also the confidence of a trained autoregressive model."""
     run = evaluate(dev, tests, pseudo_sample)
-    if dev.output.system.forms_ensembles:
+    if any(each.model.autoregressive for each in dev.output.trainings):
         run.steps["confidence"] = Confidence(dev.output.trainings[0], dev.output.data)
     return run
 

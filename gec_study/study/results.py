@@ -132,6 +132,8 @@ class SystemResults:
     score_keys: Sequence[str] = ()
     # Those that its search's objectives and constraints name.
     values: dict[str, float] = field(default_factory=dict)
+    # For each seed: the decoding settings that it tried on dev, each with its scores.
+    tried: Sequence[Sequence[dict[str, Any]]] = ()
 
     def is_same_as(self, other: "SystemResults") -> bool:
         return bool(self.score_keys) and self.score_keys == other.score_keys

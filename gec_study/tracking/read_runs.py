@@ -44,6 +44,7 @@ def system_of(top: Run, members: list[Run], state: str, shared: dict[str, Run]) 
         pruned=record.get("pruned", ""),
         members=records[0].get("members", ()),
         values=record.get("values", {}),
+        tried=[each["tried"] for each in records if "tried" in each],
         score_keys=[each["step"] for each in records if "step" in each],
     )
 

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from gec_study.credentials import masked_data
+from gec_study.steps.best_settings import read_tried
 from gec_study.steps.provenance import code_commit, library_versions
 from gec_study.steps.step import Step, describe, flatten, upstream_first
 from gec_study.steps.store import Store
@@ -148,10 +149,12 @@ def _fill(record: Record, seed: int | None, run: Run, store: Store) -> None:
         "system": "" if trainings else output.system.label,
         "members": list(output.system.named_members),
         "language": output.data.language,
-        "search": asdict(output.search),
         "settings": record.params,
     }
-    own = list(trainings) if trainings and not output.search.tuning else [output]
+    if not output.choice or store.has(output.choice):
+        record.facts["search"] = asdict(output.search(store.path))
+        record.facts |= {"tried": read_tried(store.path(output.choice))} if output.choice else {}
+    own = list(trainings) if trainings and not output.tuning else [output]
     record.came_from = _came_from(own, store)
     record.sampled = _folders(run.own_and_shared()[0], store)
     steps = [*((n, s) for n, s in run.steps.items() if not s.tracked_with), *run.outputs.items()]
@@ -186,7 +189,7 @@ def _folders(steps: list[Step], store: Store) -> tuple[Path, ...]:
 def _shared_model(run: Run) -> Step | None:
     """A search over decoding has many runs of one model, whose weights are logged once."""
     output = run.dev.output
-    return output.trainings[0] if output.search.tuning and len(output.trainings) == 1 else None
+    return output.trainings[0] if output.tuning and len(output.trainings) == 1 else None
 
 
 def _params(run: Run, **seeds: Any) -> dict[str, Any]:
@@ -200,7 +203,7 @@ def _params(run: Run, **seeds: Any) -> dict[str, Any]:
         params = _as_params(flatten(described, "system"))
         if training := output.system.own_training:
             params |= _as_params(flatten(_brief(training), "training"))
-    params |= flatten(output.search.tuning, "decode")
+    params |= flatten(output.tuning, "decode")
     return params | seeds | {"beam": output.beam, "metric": run.dev.scorer.metric_name}
 
 

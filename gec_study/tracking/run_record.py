@@ -20,6 +20,7 @@ PART = 5000
 _HIDDEN = {"logged", "settings", "search", "axes", "steps", "step_keys", "trainings", "measure"}
 _HIDDEN |= {
     "members",
+    "tried",
     "criteria",
     "values",
     "space_changes",

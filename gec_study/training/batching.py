@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import torch
 
 from gec_study.errors import GecStudyError
-from gec_study.models.sentences import Ids, Sentences
+from gec_study.models.pieces import Pieces
+from gec_study.models.sentences import Ids, Sentences, upload
+from gec_study.models.subwords import MASK
+from gec_study.training.recipe import Recipe
 from gec_study.training.token_pairs import TokenPairs
 
 
@@ -27,10 +30,15 @@ class Batch:
     tokenizer: Any = None
     # `frozen(step)` is the trained network of a Train step among the objective's settings.
     frozen: Callable[[Any], Any] = _no_model
+    # The weight of each of `target.tokens` in the loss. None if all are 1.
+    weights: torch.Tensor | None = None
+    # Both sides as they were given, so that aligning them does not wait for a GPU.
+    _on_host: tuple[Sequence[Ids], Sequence[Ids]] | None = None
 
     @classmethod
     def of(cls, sources: Sequence[Ids], targets: Sequence[Ids], device: torch.device) -> Self:
-        return cls(Sentences.of(sources, device), Sentences.of(targets, device))
+        source, target = Sentences.of(sources, device), Sentences.of(targets, device)
+        return cls(source, target, _on_host=(sources, targets))
 
     @property
     def tokens(self) -> int:
@@ -39,18 +47,26 @@ class Batch:
     @property
     def edited(self) -> torch.Tensor:
         """For each of `target.tokens`, whether it is new, or follows a deleted source token."""
-        rows = []
-        for source, target in zip(self.source.lists(), self.target.lists(), strict=True):
-            rows.append(row := np.zeros(len(target), dtype=bool))
-            for change, _, _, start, end in SequenceMatcher(
-                None, source, target, False
-            ).get_opcodes():
-                row[start : max(end, start + 1)] |= change != "equal"
-        return torch.from_numpy(np.concatenate(rows)).to(self.target.tokens.device)
+        sides = self._on_host or (self.source.lists(), self.target.lists())
+        sources, targets = ([np.asarray(ids).tolist() for ids in side] for side in sides)
+        rows = map((self.tokenizer or Pieces).edited, sources, targets)
+        return upload(np.fromiter(chain.from_iterable(rows), bool), self.target.layout.device)
 
     def with_target(self, targets: Sequence[Ids]) -> Self:
-        """The same sources with further targets, each of which ends with END."""
-        return replace(self, target=Sentences.of(targets, self.source.layout.device))
+        """The same sources with further targets, each of which ends with END. It has no weights."""
+        target = Sentences.of(targets, self.source.layout.device)
+        return replace(self, target=target, weights=None, _on_host=None)
+
+    def for_training(self, recipe: Recipe) -> Self:
+        """With the recipe's token weights and source dropout. Special tokens are never dropped."""
+        source, weights = self.source, self.weights
+        if recipe.edit_weight != 1:
+            weights = torch.where(self.edited, float(recipe.edit_weight), 1.0)
+        if recipe.source_dropout:
+            drawn = torch.rand_like(source.tokens, dtype=torch.float32) < recipe.source_dropout
+            tokens = source.tokens.masked_fill(drawn & (source.tokens > MASK), MASK)
+            source = Sentences(tokens, source.layout)
+        return replace(self, source=source, weights=weights)
 
 
 MakeBatch = Callable[[Sequence[Ids], Sequence[Ids], torch.device], Batch]

@@ -16,6 +16,7 @@ from gec_study.models.devices import autocast, can_compile, working_precision
 from gec_study.models.weights import save_weights
 from gec_study.training import curves
 from gec_study.training.batching import Batch, Batches, MakeBatch
+from gec_study.training.best_checkpoints import BestCheckpoints
 from gec_study.training.micro_batches import MicroBatches, too_little_memory
 from gec_study.training.objectives import Objective
 from gec_study.training.optimizers import make_optimizer
@@ -58,7 +59,7 @@ class Trainer:
     ) -> None:
         self.network, self._scorer = network.to(device), scorer
         self.recipe, self.objective, self.seed = recipe, objective, seed
-        self.folder, self.device = folder, device
+        self.folder, self.device, self._best = folder, device, BestCheckpoints(folder)
         self.precision = precision or working_precision(device, network.overflows_float16)
         self.processes = processes or ProcessGroup()
         self.passes = MicroBatches(
@@ -110,11 +111,12 @@ class Trainer:
                 curves.append_point(self.folder, progress.update, values)
                 if evaluates or time.monotonic() - saved >= save_every:
                     self.state.save(self.folder)
+                    self._best.remove_all_but(progress.best_updates)
                     saved = time.monotonic()
             if after_epoch and progress.update % per_epoch == 0:
                 after_epoch(progress.update // per_epoch, values[curves.DEV_LOSS])
             self._begin_window()
-        return self._facts()
+        return self._facts() | self._average()
 
     def _groups_left(self) -> Iterator[list[np.ndarray]]:
         """The batches of each update that is still to be made."""
@@ -129,7 +131,7 @@ class Trainer:
         progress = self.state.progress
         at_best = self.objective.curves(progress.best_update / self.planned)
         return {
-            **asdict(progress),
+            **{name: value for name, value in asdict(progress).items() if name != "ranked"},
             **{f"best_{name}": value for name, value in at_best.items()},
             "epochs": progress.update / self.updates_per_epoch,
             "mean_tokens_per_second": progress.tokens / progress.seconds,
@@ -155,7 +157,8 @@ class Trainer:
             sums = torch.zeros(len(weights), device=self.device)
             for batch in passes:
                 with autocast(self.device, self.precision):
-                    terms = self.objective.terms(self.network, batch, self.recipe.label_smoothing)
+                    given = batch.for_training(self.recipe)
+                    terms = self.objective.terms(self.network, given, self.recipe.label_smoothing)
                 loss = torch.stack([weights[name] * terms[name] for name in weights]).sum()
                 state.scaler.scale(loss / count).backward()
                 sums += torch.stack([terms[name].detach() for name in weights])
@@ -218,7 +221,20 @@ class Trainer:
             progress.best_epoch = math.ceil(progress.update / self.updates_per_epoch)
             if self.processes.is_main:
                 save_weights(self.folder / "checkpoint", self.network)
+        if (count := self.recipe.averaged_checkpoints) > 1:
+            rank = -(score or 0) if self.recipe.choose_by == "score" else 0
+            progress.ranked = sorted([*progress.ranked, [rank, loss, progress.update]])[:count]
+            if self.processes.is_main and progress.update in progress.best_updates:
+                self._best.save(progress.update, self.network)
         return {curves.DEV_LOSS: loss} | values
+
+    def _average(self) -> dict[str, Any]:
+        """Replaces the best checkpoint by the mean of the best, if the recipe asks for that."""
+        if not (updates := self.state.progress.best_updates) or not self.processes.is_main:
+            return {}
+        self._best.load_mean(updates, self.network)
+        save_weights(self.folder / "checkpoint", self.network)
+        return {"averaged_updates": sorted(updates)}
 
     def _score(self) -> tuple[float | None, dict[str, float]]:
         """The main process scores, and all learn the result, so that they stop together."""

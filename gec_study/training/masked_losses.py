@@ -10,7 +10,7 @@ from torch import Tensor
 from gec_study.models.sentences import Layout, Sentences, upload
 from gec_study.models.subwords import MASK
 from gec_study.training.batching import Batch
-from gec_study.training.losses import autoregressive_logits, smoothed_loss
+from gec_study.training.losses import autoregressive_logits, smoothed_loss, weighted_sum, weights_at
 
 MEAN_SPAN = 2
 
@@ -49,8 +49,9 @@ def cmlm_losses(
     inputs = Sentences(target.tokens.index_fill(0, rows, MASK), target.layout)
     filled = _log_probs(network.logits(network.fill(memory, inputs, rows, counts)))
     classes = network.length_classes(batch.source.layout, target.layout)
+    loss = smoothed_loss(filled, target.tokens[rows], smoothing, weights_at(batch.weights, rows))
     return {
-        "nar": smoothed_loss(filled, target.tokens[rows], smoothing) * batch.tokens / counts.total,
+        "nar": loss * batch.tokens / counts.total,
         "length": F.cross_entropy(network.length_logits(memory).float(), classes) * batch.tokens,
     }
 
@@ -61,16 +62,17 @@ def janus_losses(
     target, memory = batch.target, network.encode(batch.source)
     rows, counts = _masked_rows(target.layout, masks)
     gold, scale = target.tokens[rows], batch.tokens / counts.total
+    weights = weights_at(batch.weights, rows)
     ar = _log_probs(autoregressive_logits(network, memory, batch))
     features = two_stream_features(network, memory, target, masks)
     nar, auxiliary = (_log_probs(network.logits(each)) for each in features)
     return {
-        "ar": smoothed_loss(ar, target.tokens, smoothing),
-        "nar": smoothed_loss(nar, gold, smoothing) * scale,
-        "auxiliary": smoothed_loss(auxiliary, gold, smoothing) * scale,
-        "ar_nar_kl": _mean_kl(ar[rows], nar) * scale,
-        "ar_auxiliary_kl": _mean_kl(ar[rows], auxiliary) * scale,
-        "nar_auxiliary_kl": _mean_kl(nar, auxiliary) * scale,
+        "ar": smoothed_loss(ar, target.tokens, smoothing, batch.weights),
+        "nar": smoothed_loss(nar, gold, smoothing, weights) * scale,
+        "auxiliary": smoothed_loss(auxiliary, gold, smoothing, weights) * scale,
+        "ar_nar_kl": _mean_kl(ar[rows], nar, weights) * scale,
+        "ar_auxiliary_kl": _mean_kl(ar[rows], auxiliary, weights) * scale,
+        "nar_auxiliary_kl": _mean_kl(nar, auxiliary, weights) * scale,
     }
 
 
@@ -117,6 +119,6 @@ def _log_probs(logits: Tensor) -> Tensor:
     return logits.log_softmax(dim=-1, dtype=torch.float32)
 
 
-def _mean_kl(one: Tensor, other: Tensor) -> Tensor:
+def _mean_kl(one: Tensor, other: Tensor, weights: Tensor | None) -> Tensor:
     """The mean of the two directions, summed over the rows."""
-    return ((one.exp() - other.exp()) * (one - other)).sum() / 2
+    return weighted_sum((one.exp() - other.exp()) * (one - other), weights) / 2

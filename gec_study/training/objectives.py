@@ -24,6 +24,8 @@ class Objective(Settings, ABC):
     fills_masks: ClassVar[bool] = False
     # Whether losses are divided by the number of pairs, and not of target tokens.
     per_sentence: ClassVar[bool] = False
+    # Whether its terms use `batch.weights`. If not, a recipe's edit_weight is refused.
+    weighs_tokens: ClassVar[bool] = False
 
     @abstractmethod
     def terms(self, network: "Seq2Seq", batch: "Batch", smoothing: float) -> "dict[str, Tensor]":
@@ -45,19 +47,24 @@ class Objective(Settings, ABC):
 
     def dev_loss(self, network: "Seq2Seq", batch: "Batch") -> "Tensor":
         """What chooses the best checkpoint, summed over the batch: the unsmoothed AR loss."""
-        from gec_study.training.losses import autoregressive_loss
+        from gec_study.training.losses import cross_entropy
 
-        return autoregressive_loss(network, batch, smoothing=0.0)
+        return cross_entropy(network, batch, smoothing=0.0)
 
 
 @dataclass(frozen=True)
 class CrossEntropy(Objective):
-    """Plain autoregressive training, with the recipe's label smoothing."""
+    """Plain training of a decoder or a tagger, with the recipe's label smoothing."""
+
+    weighs_tokens = True
+
+    def needs(self, model: Architecture) -> str:
+        return "" if model.predicts_tags else super().needs(model)
 
     def terms(self, network: "Seq2Seq", batch: "Batch", smoothing: float) -> "dict[str, Tensor]":
-        from gec_study.training.losses import autoregressive_loss
+        from gec_study.training.losses import cross_entropy
 
-        return {"ar": autoregressive_loss(network, batch, smoothing)}
+        return {"ar": cross_entropy(network, batch, smoothing)}
 
     def weights(self, progress: float) -> dict[str, float]:
         return {"ar": 1.0}
@@ -71,7 +78,7 @@ class JointARNAR(Objective):
     kl_weight: float
     max_lambda: float = 1.0
 
-    fills_masks = True
+    fills_masks = weighs_tokens = True
 
     def __post_init__(self) -> None:
         self._expect_within("mask_ratio", "(0, 1)")
@@ -96,6 +103,8 @@ class MaskedLM(Objective):
     """Ghazvininejad et al. (2019), for a `CMLM`: fill uniform masks, and predict the length."""
 
     length_weight: float = 0.1
+
+    weighs_tokens = True
 
     def __post_init__(self) -> None:
         self._expect_within("length_weight", "(0, inf)")
@@ -129,6 +138,8 @@ class JANUS(Objective):
 
     mask_ratio: float = 0.7
     kl_weight: float = 1.0
+
+    weighs_tokens = True
 
     def __post_init__(self) -> None:
         self._expect_within("mask_ratio", "(0, 1]")

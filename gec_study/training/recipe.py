@@ -17,6 +17,10 @@ class Recipe(Settings):
 
     Each evaluation also decodes and scores `scored_sentences` of dev, greedily. With
     `choose_by="score"`, that score takes the dev loss's place for checkpoints and patience.
+
+    The loss of an edited target token counts `edit_weight` times. Each source token is masked with
+    the probability `source_dropout`. The weights that are kept are the mean of the best
+    `averaged_checkpoints`.
     """
 
     epochs: int | None = None
@@ -38,6 +42,9 @@ class Recipe(Settings):
     betas: tuple[float, float] = added_later((0.9, 0.98))
     scored_sentences: int = added_later(0)
     choose_by: str = added_later("loss")
+    edit_weight: float = added_later(1.0)
+    source_dropout: float = added_later(0.0)
+    averaged_checkpoints: int = added_later(1)
 
     def __post_init__(self) -> None:
         one_length = (self.epochs is None) != (self.updates is None)
@@ -46,6 +53,9 @@ class Recipe(Settings):
         optional = ("epochs", "updates", "patience", "evaluate_every")
         self._expect_whole(*(name for name in optional if getattr(self, name) is not None))
         self._expect_whole("warmup", least=0)
+        self._expect_whole("averaged_checkpoints")
+        self._expect_within("edit_weight", "(0, inf)")
+        self._expect_within("source_dropout", "[0, 1)")
         self._expect_one_of("choose_by", ("loss", "score"))
         self._expect_whole("scored_sentences", least=int(self.choose_by == "score"))
         self._expect_within("learning_rate", "(0, inf)")

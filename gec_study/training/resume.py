@@ -27,6 +27,12 @@ class Progress:
     seconds: float = 0.0
     scoring_seconds: float | None = None
     peak_memory_megabytes: float | None = None
+    # If checkpoints are averaged: the rank and then the update of each, the best first.
+    ranked: list[list[float]] = field(default_factory=list)
+
+    @property
+    def best_updates(self) -> list[int]:
+        return [int(each[-1]) for each in self.ranked]
 
 
 @dataclass

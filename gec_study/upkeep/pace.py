@@ -59,7 +59,8 @@ def _training(settings: Facts, facts: Facts) -> tuple[Facts, float]:
     parts = data if isinstance(data, list) else [data]
     corpora = [_similarity_key(part.get("clean", part)) for part in parts]
     if all(corpus.get("kind") == "SeedCorpus" for corpus in corpora):
-        sentences = sum(corpus.pop("sentences") for corpus in corpora)
+        copies = (part.get("copies", 1) for part in parts)
+        sentences = sum(c.pop("sentences") * n for c, n in zip(corpora, copies, strict=True))
         amount *= sentences if recipe["epochs"] else 1
         corpora = [each for index, each in enumerate(corpora) if each not in corpora[:index]]
     likeness = _network(settings) | {

@@ -14,7 +14,7 @@ from gec_study.models.sentences import Sentences
 from gec_study.models.subwords import END, START, Subwords
 from gec_study.models.weights import save_weights
 from gec_study.training.batching import Batch
-from gec_study.training.losses import autoregressive_loss
+from gec_study.training.losses import cross_entropy
 
 SHAPES = [
     Transformer(layers=2, width=32, feed_forward=32, heads=2),
@@ -54,7 +54,7 @@ def test_it_does_not_see_later_tokens(shape):
 def test_neighbours_of_other_lengths_change_nothing(shape):
     network, targets = built(shape), [[9, END], [12, 13, 14, 15, END]]
     losses = [
-        autoregressive_loss(network, Batch.of(SOURCE[part], targets[part], CPU), 0.1)
+        cross_entropy(network, Batch.of(SOURCE[part], targets[part], CPU), 0.1)
         for part in (slice(2), slice(1), slice(1, 2))
     ]
     together, apart = losses[0], losses[1] + losses[2]
@@ -112,7 +112,7 @@ def test_it_learns_to_rewrite_sentences_that_it_never_saw(shape):
 
     for _ in range(200):
         batch = Batch.of(*pairs(32), CPU)
-        (autoregressive_loss(network, batch, 0.0) / batch.tokens).backward()
+        (cross_entropy(network, batch, 0.0) / batch.tokens).backward()
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
@@ -126,8 +126,8 @@ def test_it_trains_and_searches_in_bfloat16(shape):
     network = built(shape)
     batch = Batch.of([[5, 6, END], [7, END]], [[8, END], [9, 10, END]], CPU)
     with torch.backends.mkldnn.flags(enabled=False), autocast(CPU, torch.bfloat16):
-        loss = autoregressive_loss(network, batch, 0.1)
+        loss = cross_entropy(network, batch, 0.1)
         loss.backward()
         assert len(beam_search(network, batch.source, beams=2)) == 2
     assert loss.dtype == torch.float32
-    assert loss.item() == pytest.approx(autoregressive_loss(network, batch, 0.1).item(), rel=0.05)
+    assert loss.item() == pytest.approx(cross_entropy(network, batch, 0.1).item(), rel=0.05)

@@ -15,7 +15,6 @@ from gec_study.models.pretrained.conversion import convert
 from gec_study.models.sentences import Layout, Sentences
 from gec_study.models.subwords import END, MASK, PAD, START
 from gec_study.training.batching import Batch
-from gec_study.training.losses import autoregressive_logits
 
 CPU = torch.device("cpu")
 SOURCES = ["She go to school every days.", "Yesterday I have seen a old friend who live in Rome."]
@@ -44,7 +43,7 @@ def test_logits_and_greedy_output_equal_transformers(name, published, tiny, tmp_
     skipped = int("bart" in name)
 
     batch = Batch.of(pieces.encode(SOURCES), pieces.encode(TARGETS), CPU)
-    logits = autoregressive_logits(network, network.encode(batch.source), batch)[:, pieces.ours]
+    logits = network.target_logits(batch.source, batch.target)[:, pieces.ours]
     inputs = [tokenizer(prompt + text, return_tensors="pt") for text in SOURCES]
     labels = [tokenizer(text.strip(), return_tensors="pt").input_ids for text in TARGETS]
     expected = [

@@ -13,7 +13,7 @@ from gec_study.models.pretrained.hub import DECODER_ONLY
 from gec_study.models.sentences import Sentences
 from gec_study.models.subwords import END, START
 from gec_study.training.batching import Batch
-from gec_study.training.losses import autoregressive_logits, autoregressive_loss
+from gec_study.training.losses import cross_entropy
 
 CPU = torch.device("cpu")
 SOURCES = ["He go .", "They was here yesterday , was n't they ?", "She eat a apple ."]
@@ -67,7 +67,7 @@ def test_each_family_gives_transformers_logits_at_once_and_by_steps(kind, tiny_d
         )
 
     batch = Batch.of(sources, targets, CPU)
-    found = autoregressive_logits(network, network.encode(batch.source), batch)
+    found = network.target_logits(batch.source, batch.target)
     torch.testing.assert_close(as_theirs(found), torch.cat(expected), atol=2e-4, rtol=1e-4)
 
     decoding, rows = network.begin(batch.source, 1, 4), [0, 1, 2]
@@ -91,7 +91,7 @@ def test_beams_follow_their_parents(tiny_decoder):
     decoding.keep(torch.tensor([1]))
     found = decoding.step(torch.tensor([[30, 31]]))[0]
     batch = Batch.of([sources[1]] * 2, [[23, 30, END], [22, 31, END]], CPU)
-    expected = autoregressive_logits(network, network.encode(batch.source), batch)[[2, 5]]
+    expected = network.target_logits(batch.source, batch.target)[[2, 5]]
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
@@ -99,7 +99,7 @@ def test_the_loss_and_its_gradient_are_the_targets_alone(tiny_decoder):
     folder = tiny_decoder()
     (network, pieces), theirs = opened(folder, prompt="Fix this."), theirs_alone(folder)
     sources, targets = pieces.encode(SOURCES), pieces.encode(TARGETS)
-    loss, expected = autoregressive_loss(network, Batch.of(sources, targets, CPU), 0.0), 0
+    loss, expected = cross_entropy(network, Batch.of(sources, targets, CPU), 0.0), 0
     for source, target in zip(sources, targets, strict=True):
         prompt, answer = network.prompt.around(source), [*own_ids(target), 0]
         labels = torch.tensor([[-100] * len(prompt) + answer])
@@ -114,11 +114,11 @@ def test_it_trains_and_searches_in_bfloat16(tiny_decoder):
     network, pieces = opened(tiny_decoder(dtype=torch.bfloat16))
     batch = Batch.of(pieces.encode(SOURCES), pieces.encode(TARGETS), CPU)
     with torch.autocast("cpu", torch.bfloat16):
-        loss = autoregressive_loss(network, batch, 0.1)
+        loss = cross_entropy(network, batch, 0.1)
         assert all(beam_search(network, batch.source, 2))
     loss.backward()
     assert float(loss.detach()) == pytest.approx(
-        float(autoregressive_loss(network.float(), batch, 0.1).detach()), rel=0.02
+        float(cross_entropy(network.float(), batch, 0.1).detach()), rel=0.02
     )
 
 

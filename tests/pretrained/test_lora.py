@@ -20,7 +20,6 @@ from gec_study.models.pretrained import hub
 from gec_study.models.pretrained.loading import load_model
 from gec_study.steps.store import Store
 from gec_study.training.batching import Batch
-from gec_study.training.losses import autoregressive_logits
 
 CPU = torch.device("cpu")
 
@@ -111,7 +110,7 @@ def test_an_adapter_of_t5_or_bart_gives_the_same_logits_under_peft(
     inputs = tokenizer(before + "He go.", text_target="He goes.", return_tensors="pt")
     network, pieces = checkpoint.load(folder / "checkpoint", CPU)
     batch = Batch.of(pieces.encode(["He go ."]), pieces.encode(["He goes ."]), CPU)
-    logits = autoregressive_logits(network, network.encode(batch.source), batch)[:, pieces.ours]
+    logits = network.target_logits(batch.source, batch.target)[:, pieces.ours]
     expected = theirs(**inputs).logits[0, -len(logits) :]
     torch.testing.assert_close(logits, expected, atol=1e-4, rtol=1e-4)
     with theirs.disable_adapter():

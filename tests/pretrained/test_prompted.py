@@ -56,7 +56,7 @@ def test_a_prompted_model_takes_a_threshold_and_is_saved_for_correct(tiny_decode
     output = Decode(Pretrained(tiny_decoder()), data, 2, threshold=0.5, passes=2, n_best=2)
     assert decoded(store, output) == SOURCES
     saved(output).write(tmp_path / "system")
-    model = Model(load_saved(tmp_path / "system").system, output.search, store=store)
+    model = Model(load_saved(tmp_path / "system").system, output.search(store.path), store=store)
     loaded = model.corrector(model.load("cpu")).rewrite
     assert loaded(SOURCES) == SOURCES
     short, long = loaded.log_probs(SOURCES[:1] * 2, ["She", SOURCES[0]])

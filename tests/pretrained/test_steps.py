@@ -15,7 +15,6 @@ from gec_study.models.pretrained.export import export
 from gec_study.steps.store import Store
 from gec_study.study.presets.back_translation import BackTranslator
 from gec_study.training.batching import Batch
-from gec_study.training.losses import autoregressive_logits
 from gec_study.training.token_pairs import TokenPairs
 
 CPU = torch.device("cpu")
@@ -59,7 +58,7 @@ def test_it_is_fine_tuned_jointly_and_exported_for_transformers(kind, few, tiny,
     for source in (folder, tmp_path):
         network, pieces = checkpoint.load(source, CPU)
         batch = Batch.of(pieces.encode(["He go ."]), pieces.encode(["He goes ."]), CPU)
-        logits = autoregressive_logits(network, network.encode(batch.source), batch)
+        logits = network.target_logits(batch.source, batch.target)
         torch.testing.assert_close(logits[:, pieces.ours], expected[-len(logits) :])
 
 

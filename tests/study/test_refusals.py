@@ -36,7 +36,7 @@ class Mine(CrossEntropy):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"keep_unchanged": 0.1}, {"reverse": "False"}, {"seed": True}, {"init": "best"}]
+    "wrong", [{"keep_unchanged": 10}, {"reverse": "False"}, {"seed": True}, {"init": "best"}]
 )
 def test_a_setting_of_another_type_is_refused_by_name(minute, wrong):
     with pytest.raises(GecStudyError, match=f"{next(iter(wrong))} is"):

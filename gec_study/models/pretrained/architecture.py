@@ -1,15 +1,13 @@
 """The architecture of a published model. Like the others, it loads no torch until it is built."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gec_study.corpora.corpus import Unit
-from gec_study.errors import GecStudyError
 from gec_study.models.architecture import Architecture, NetworkSize, Start
 from gec_study.models.pretrained import hub
-from gec_study.models.pretrained.config import PretrainedConfig
+from gec_study.models.pretrained.config import PretrainedConfig, published_size
 
 if TYPE_CHECKING:
     import torch
@@ -33,26 +31,17 @@ class Pretrained(PretrainedConfig, Architecture):
     def published_model(self) -> tuple[str, str | None]:
         return self.name, self.revision
 
+    @property
+    def reads_masks(self) -> bool:
+        return not hub.is_decoder_only(hub.locate(self.name, self.revision))
+
     def build_for(self, pieces: "Pieces", dropout: float) -> "Network":
         from gec_study.models.pretrained.families import encoder_decoder
 
         return encoder_decoder(self, pieces, dropout)
 
     def network_size(self, vocabulary_size: int) -> NetworkSize | None:
-        """A layer has about twelve squares of its width, in every family."""
-        try:
-            config = json.loads((hub.locate(self.name, self.revision) / "config.json").read_bytes())
-        except GecStudyError:
-            return None
-
-        def first(*names: str) -> int:
-            return next((config[name] for name in names if config.get(name)), 0)
-
-        width = first("d_model", "hidden_size", "n_embd")
-        layers = first("num_layers", "encoder_layers", "num_hidden_layers", "n_layer")
-        layers += first("num_decoder_layers", "decoder_layers")
-        table = width * first("vocab_size")
-        return NetworkSize(12 * layers * width**2 + table, layers, table) if layers else None
+        return published_size(self.name, self.revision)
 
     def check_training(self, unit: Unit, lora: Any, max_length: int, masking: str) -> None:
         from gec_study.models.pretrained.checks import check_training

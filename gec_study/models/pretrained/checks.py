@@ -10,23 +10,33 @@ from gec_study.models.pretrained.config import PLACEHOLDER, PretrainedConfig
 from gec_study.models.pretrained.conversion import check_convertible
 from gec_study.models.pretrained.decoder_only.prompts import Prompt
 from gec_study.models.pretrained.decoder_only.tokenizer import DecoderOnlyPieces
-from gec_study.models.pretrained.loading import load_model, require_extra
+from gec_study.models.pretrained.loading import (
+    load_config,
+    load_encoder,
+    load_model,
+    load_tokenizer,
+    require_extra,
+)
 from gec_study.models.pretrained.lora import LoRA
 
 
 def check_files(name: str, revision: str | None, unit: Unit) -> None:
     folder = hub.without_weights(name, revision)
-    if hub.is_decoder_only(folder):
+    if hub.is_encoder(folder):
+        load_tokenizer(folder, load_config(folder))
+    elif hub.is_decoder_only(folder):
         _pieces(name, revision, unit)
     else:
         check_convertible(folder)
     if hub.has_weights(folder):
-        load_model(folder)
+        (load_encoder if hub.is_encoder(folder) else load_model)(folder)
 
 
 def checked_prompt(model: PretrainedConfig, unit: Unit) -> Prompt | None:
     """None for T5 and BART, whose prompt is plain text before the source."""
-    if not hub.is_decoder_only(hub.locate(model.name, model.revision)):
+    if hub.is_encoder(folder := hub.locate(model.name, model.revision)):
+        raise GecStudyError(f"{model.name} has no decoder. Train it as Tagger({model.name!r}).")
+    if not hub.is_decoder_only(folder):
         if model.examples or model.system_prompt:
             raise GecStudyError(
                 f"{model.name} is an encoder-decoder, and only a decoder-only model takes "

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,7 +11,12 @@ from torch import Tensor
 from gec_study.corpora.corpus import Unit
 from gec_study.errors import GecStudyError
 from gec_study.models.pretrained.families import family_of
-from gec_study.models.pretrained.loading import load_config, load_model, load_tokenizer
+from gec_study.models.pretrained.loading import (
+    load_config,
+    load_encoder,
+    load_model,
+    load_tokenizer,
+)
 from gec_study.models.pretrained.network import Config
 from gec_study.models.pretrained.tokenizer import FOLDER, SUMMARY, PretrainedPieces
 
@@ -25,17 +31,36 @@ def convert(source: Path, folder: Path, unit: Unit) -> tuple[PretrainedPieces, d
         theirs["lm_head.weight"], model.get_input_embeddings().weight
     )
     config |= {"unit": unit, "marks": _special_tokens(source, config, tokenizer.get_vocab())}
-    tokenizer.save_pretrained(folder / FOLDER)
-    shutil.copyfile(source / "config.json", folder / FOLDER / "config.json")
-    (folder / FOLDER / SUMMARY).write_text(json.dumps(config, default=str), encoding="utf-8")
-
-    pieces, network = PretrainedPieces(folder / FOLDER), family_of(config)(config, [], 0.0)
+    pieces = _saved_pieces(source, folder, tokenizer, config)
+    network = family_of(config)(config, [], 0.0)
     weights = network.state_dict()
     for ours, names in network.their_names():
         joined = torch.cat([theirs[name] for name in names]).view_as(weights[ours])
         weights[ours].copy_(joined[pieces.theirs] if ours in network.by_piece else joined)
     network.after_import()
     return pieces, weights
+
+
+def convert_encoder(
+    source: Path, folder: Path, unit: Unit
+) -> tuple[PretrainedPieces, dict[str, Tensor]]:
+    """Its weights keep their names and order."""
+    model = load_encoder(source, torch.float32)
+    tokenizer = load_tokenizer(source, model.config)
+    marks = [
+        getattr(tokenizer, f"{each}_token_id") for each in ("pad", "unk", "cls", "sep", "mask")
+    ]
+    if None in marks:
+        raise GecStudyError(f"The tokeniser of {source} lacks one of BERT's five special tokens.")
+    config = model.config.to_dict() | {"unit": unit, "marks": marks}
+    return _saved_pieces(source, folder, tokenizer, config), model.state_dict()
+
+
+def _saved_pieces(source: Path, folder: Path, tokenizer: Any, config: Config) -> PretrainedPieces:
+    tokenizer.save_pretrained(folder / FOLDER)
+    shutil.copyfile(source / "config.json", folder / FOLDER / "config.json")
+    (folder / FOLDER / SUMMARY).write_text(json.dumps(config, default=str), encoding="utf-8")
+    return PretrainedPieces(folder / FOLDER)
 
 
 def check_convertible(source: Path) -> None:

@@ -28,10 +28,8 @@ def export(checkpoint: Path, folder: Path) -> None:
         raise GecStudyError(f"transformers loads {checkpoint} as it is. Copy the folder.")
     network, pieces = checkpoints.load(checkpoint, torch.device("cpu"))
     if not isinstance(network, PretrainedNetwork) or not isinstance(pieces, PretrainedPieces):
-        raise GecStudyError(
-            "Only a pretrained model can be exported for transformers, and this model was "
-            "trained from nothing. Use it through `gec-study correct` or MLflow."
-        )
+        network.export(checkpoint, folder)
+        return
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in pieces.files.items():
         if name != SUMMARY:

@@ -20,9 +20,12 @@ DECODER_ONLY = (
     *("cohere", "gemma", "gemma2", "gemma3_text", "gpt2", "gpt_neox", "granite", "llama"),
     *("mistral", "olmo2", "phi", "phi3", "qwen2", "qwen3", "smollm3"),
 )
+# Each is tested as a tagger's encoder, in tests/models/test_tagger.py.
+ENCODERS = ("bert", "deberta-v2", "distilbert", "electra", "roberta", "xlm-roberta")
 # Never code, and never pickled weights.
 TOKENIZER_FILES = ["*.json", "spiece.model", "merges.txt"]
 TEMPLATE_FILES = ["chat_template.jinja", "tokenizer.model"]
+ENCODER_FILES = ["vocab.txt", "spm.model", "sentencepiece.bpe.model"]
 WEIGHT_FILES = ["model*.safetensors"]
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 # A model loads without these, but then reads or writes other text.
@@ -48,10 +51,10 @@ def locate(name: str, revision: str | None) -> Path:
         config = json.loads((folder / "config.json").read_bytes())
     except (OSError, ValueError) as error:
         raise GecStudyError(f"{name} has no config.json that transformers wrote: {error}") from None
-    if (kind := config.get("model_type")) not in ENCODER_DECODERS + DECODER_ONLY:
+    if (kind := config.get("model_type")) not in ENCODER_DECODERS + DECODER_ONLY + ENCODERS:
         raise GecStudyError(
             f"{name} is a {kind} model, which gec-study cannot run. Give a T5, mT5 or BART model, "
-            f"or one of the types {', '.join(DECODER_ONLY)}."
+            f"or one of the types {', '.join(DECODER_ONLY)}. A Tagger takes {', '.join(ENCODERS)}."
         )
     if "quantization_config" in config:
         raise GecStudyError(f"{name} is quantised, which gec-study cannot run. Give its original.")
@@ -60,6 +63,10 @@ def locate(name: str, revision: str | None) -> Path:
 
 def is_decoder_only(folder: Path) -> bool:
     return json.loads((folder / "config.json").read_bytes())["model_type"] in DECODER_ONLY
+
+
+def is_encoder(folder: Path) -> bool:
+    return json.loads((folder / "config.json").read_bytes())["model_type"] in ENCODERS
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -161,7 +168,8 @@ def _fetch_config(name: str, revision: str | None) -> Path:
 
 
 def _small_files(folder: Path) -> list[str]:
-    return TOKENIZER_FILES + TEMPLATE_FILES * is_decoder_only(folder)
+    own = TEMPLATE_FILES * is_decoder_only(folder) + ENCODER_FILES * is_encoder(folder)
+    return TOKENIZER_FILES + own
 
 
 def _with_files(name: str, revision: str | None, weights: list[str]) -> Path:

@@ -7,6 +7,8 @@ from typing import Any
 
 from gec_study.errors import GecStudyError
 
+_UNUSED_WEIGHTS = ("final_logits_bias", "pooler.")
+
 
 def require_extra(package: str = "transformers") -> None:
     if importlib.util.find_spec(package) is None:
@@ -35,10 +37,25 @@ def load_model(source: Path, dtype: Any = "auto", **options: Any) -> Any:
     """In the type that they are stored in, weights are mapped and not yet read."""
     library, two_sided = _transformers(), load_config(source).is_encoder_decoder
     kind = library.AutoModelForSeq2SeqLM if two_sided else library.AutoModelForCausalLM
+    return _loaded(kind, source, dtype, options)
+
+
+def load_encoder(source: Path, dtype: Any = "auto") -> Any:
+    return _loaded(_transformers().AutoModel, source, dtype, {})
+
+
+def token_classifier(config: dict[str, Any]) -> Any:
+    """With random weights, in float32."""
+    library = _transformers()
+    settings = library.AutoConfig.for_model(**config)
+    return library.AutoModelForTokenClassification.from_config(settings, dtype="float32")
+
+
+def _loaded(kind: Any, source: Path, dtype: Any, options: dict[str, Any]) -> Any:
     options |= {"use_safetensors": True, "dtype": dtype, "output_loading_info": True}
     options["use_kernels"] = False  # or on a GPU it fetches code from the Hub, and runs it
     model, report = _read(kind.from_pretrained, source, **options)
-    if missing := sorted(set(report["missing_keys"]) - {"final_logits_bias"}):
+    if missing := sorted(n for n in report["missing_keys"] if not n.startswith(_UNUSED_WEIGHTS)):
         raise GecStudyError(f"{source} lacks {len(missing)} weights, such as {missing[0]}.")
     return model
 

@@ -103,6 +103,9 @@ class PretrainedPieces(NaturalPieces):
         found = self._tokenizer.encode(text, add_special_tokens=False).ids
         return [UNKNOWN if index in self._no_text else self.ours[index] for index in found]
 
+    def word_ids(self, word: str) -> list[int]:
+        return self.ids_of(word if self.unit == "char" else f" {word}")
+
     def text_of(self, ids: Sequence[int]) -> str:
         theirs = (self.theirs[index] for index in ids if index > MASK or index == UNKNOWN)
         pieces: list[str] = []

@@ -25,7 +25,7 @@ class TransformerNetwork(EncoderDecoder):
             head_width=config.width // config.heads,
             feed_forward=config.feed_forward,
             encoder_layers=config.layers,
-            decoder_layers=config.layers,
+            decoder_layers=config.decoder_layers or config.layers,
             norm_first=config.norm == "pre",
         )
         super().__init__(design, vocabulary_size, rate)

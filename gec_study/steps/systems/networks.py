@@ -3,13 +3,14 @@
 import json
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gec_study.corpora.lines import write_lines
 from gec_study.corpora.tokens import word_tokenizer
 from gec_study.errors import GecStudyError
+from gec_study.models.architecture import BEAM_SEARCH_OPTIONS
 from gec_study.scoring.retokenize import rules_of
 from gec_study.steps.systems.system import Context, System
 from gec_study.steps.train import CHECKPOINT, Train
@@ -31,7 +32,7 @@ class BeamSearched(System):
 
     @property
     def search_options(self) -> set[str]:
-        return {"threshold", "length_penalty", "n_best"}
+        return BEAM_SEARCH_OPTIONS
 
     def loaded_tokenizer(self, context: Context) -> Any:
         return self.rewriter(context).subwords
@@ -41,18 +42,17 @@ class BeamSearched(System):
         return True
 
     def correct(self, sentences: list[str], context: Context) -> list[str]:
-        rewriter, cut = self.rewriter(context), None
+        search, cut = context.search, None
+        rewriter = self.rewriter(context).with_edit_bias(search.edit_bias)
         if self.writes_ordinary_text and context.unit == "word":
             data = context.data
             with untimed():
                 cut = rules_of(data.load()) if data else word_tokenizer(context.language)
                 cut("spaCy loads now.")
-        search = context.search
         beam, penalty = search.beam, search.length_penalty
         if search.n_best == 1 or context.data is None:
-            return rewriter.rewrite(
-                sentences, beam, cut=cut, length_penalty=penalty, iterations=search.iterations
-            )
+            options: dict[str, Any] = asdict(search)
+            return rewriter.rewrite(sentences, beam, cut=cut, **options)
         lists = rewriter.n_best(sentences, beam, search.n_best, cut, penalty)
         rows = ([{"text": text, "score": s} for text, s in each.items()] for each in lists)
         lines = (json.dumps(row, ensure_ascii=False) for row in rows)
@@ -84,11 +84,9 @@ class Trained(BeamSearched):
 
     def __post_init__(self) -> None:
         first = self.models[0]
-        if len(self.models) > 1 and not all(each.model.autoregressive for each in self.models):
-            raise GecStudyError(
-                "Give one CMLM: models that are not autoregressive form no ensemble."
-            )
         for model in self.models:
+            if self.models[1:] and not model.model.forms_ensembles:
+                raise GecStudyError(f"Give one {model.model.title}: such models form no ensemble.")
             own = model.vocabulary
             if own != first.vocabulary and not own.has_the_pieces_of(first.vocabulary):
                 raise GecStudyError(
@@ -108,18 +106,18 @@ class Trained(BeamSearched):
 
     @property
     def forms_ensembles(self) -> bool:
-        return self.models[0].model.autoregressive
+        return self.models[0].model.forms_ensembles
 
     @property
     def search_options(self) -> set[str]:
-        return super().search_options if self.forms_ensembles else {"iterations"}
+        return self.models[0].model.search_options
 
     def folders(self, context: Context) -> list[Path]:
         return [context.path(model) / CHECKPOINT for model in self.models]
 
     @property
     def writes_ordinary_text(self) -> bool:
-        return bool(self.models[0].model.published_model)
+        return self.models[0].model.writes_ordinary_text
 
 
 @dataclass(frozen=True)

@@ -78,10 +78,8 @@ class TrackedModel:
             folder = local_folder(f"{run.info.artifact_uri}/{SYSTEM}", client, scratch)
             decode, root = load_saved(folder), home.store.root
             store = Store(root, Variants(root, record.get("step_keys", {})))
-            data = decode.data
-            return Model(
-                decode.system, decode.search, None, data.language, data.unit, store, scratch
-            )
+            data, search = decode.data, decode.search(store.path)
+            return Model(decode.system, search, None, data.language, data.unit, store, scratch)
         return Model.of_checkpoints(
             *self._stored_checkpoints(record, home)
             or self._logged_checkpoints(run, client, scratch),
@@ -112,7 +110,7 @@ class TrackedModel:
 def _holder_of_weights(run: Run, client: MlflowClient) -> Run:
     """Runs that tune one model's decoding share its run, which is the last that they came from."""
     record = record_of(run)
-    is_tuned = SearchSettings(**record["search"]).tuning
+    is_tuned = "tried" in record or SearchSettings(**record["search"]).tuning
     return client.get_run(record["came_from"][-1]) if is_tuned else run
 
 

@@ -1,0 +1,1 @@
+"""Pseudo data from rules."""
