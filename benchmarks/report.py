@@ -29,9 +29,9 @@ FRESH_SEEDS = (101, 102, 103)
 
 
 @cache
-def simulated(skill: float, seed: int) -> Scores:
+def simulated(skill: float, seed: int, size: int = SENTENCES) -> Scores:
     random, sentences = Random(f"{skill}/{seed}"), []
-    for number in range(SENTENCES):
+    for number in range(size):
         source = [f"word{place}" for place in range(20)]
         output, edits = source.copy(), []
         for place in (3, 9):

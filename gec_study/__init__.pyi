@@ -20,6 +20,7 @@ from gec_study.models.pretrained.examples import Examples as Examples
 from gec_study.models.pretrained.lora import LoRA as LoRA
 from gec_study.models.sentences import Sentences as Sentences
 from gec_study.models.tagger.architecture import Tagger as Tagger
+from gec_study.ranking.tables import leaderboard as leaderboard
 from gec_study.reports.frame import results_frame as results_frame
 from gec_study.scoring.groups import scores_by_group as scores_by_group
 from gec_study.scoring.metric import Metric as Metric

@@ -12,18 +12,8 @@ import gec_study
 
 PACKAGE = Path(gec_study.__file__).parent
 LAYERS = [
-    *(
-        "testing",
-        "cli",
-        "reports",
-        "upkeep",
-        "runner",
-        "search",
-        "tracking",
-        "cluster",
-        "home",
-        "study",
-    ),
+    *("testing", "cli", "bundles", "ranking", "lineage", "reports", "upkeep", "runner", "search"),
+    *("tracking", "cluster", "home", "study"),
     *("correcting", "steps", "combining", "decoding"),
     *("training", "models", "scoring", "inputs", "user_code", "corpora"),
 ]

@@ -4,14 +4,17 @@ import typer
 
 from gec_study.cli.commands import (
     bea_test,
+    bundle,
     clean,
     combine,
     compare,
     correct,
     data,
     demo,
+    explain,
     export,
     import_scores,
+    leaderboard,
     report,
     score,
     search,
@@ -33,6 +36,10 @@ app.command()(score.annotate)
 app.command()(compare.compare)
 app.command()(combine.combine)
 app.command()(report.report)
+app.command()(leaderboard.leaderboard)
+app.command()(explain.explain)
+app.command()(bundle.bundle)
+app.command()(bundle.verify)
 app.command("import")(import_scores.import_)
 app.command()(bea_test.submissions)
 app.command()(bea_test.attach)

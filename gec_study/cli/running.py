@@ -35,6 +35,7 @@ def run_studies(
     time_budget: float | None = None,
     retry_failed: bool = False,
     source: SourceVersion | None = None,
+    options: str = "",
 ) -> list[str]:
     """Gives the names of those that it began."""
     deadline = None if time_budget is None else time.monotonic() + time_budget
@@ -49,7 +50,7 @@ def run_studies(
             try:
                 with ProgressDisplay(study) as display:
                     ending = run_study(
-                        study, home, cluster, display, deadline, retry_failed, source
+                        study, home, cluster, display, deadline, retry_failed, source, options
                     )
             except NotTracked as error:
                 untracked = error  # a tracking server that is down keeps no study from training

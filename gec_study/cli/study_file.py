@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
+from shlex import quote
 from typing import Annotated, Any, Literal
 from warnings import warn
 
@@ -125,7 +126,12 @@ def _launch(given: Define | Defined, **options: Any) -> tuple[list[str], Path]:
     version = options["source_version"]
     source = SourceVersion.decoded(version) if version else None
     budget = seconds_in(options["time_budget"])
-    return run_studies(studies, home, resources, budget, retry_failed, source), home.root
+    defining = {"preset": preset or None} | overrides
+    flags = (
+        f"--{n.replace('_', '-')} {quote(str(v))}" for n, v in defining.items() if v is not None
+    )
+    begun = run_studies(studies, home, resources, budget, retry_failed, source, " ".join(flags))
+    return begun, home.root
 
 
 def adjusted(

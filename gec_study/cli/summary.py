@@ -13,6 +13,7 @@ from gec_study.cli.results import print_verdict, report_path, show_inline
 from gec_study.corpora.lines import write_text
 from gec_study.home.filesystem import explaining_full_disk
 from gec_study.home.home import Home
+from gec_study.home.servers import LOCAL_UI
 from gec_study.reports.analyses.overview import main_results, trials
 from gec_study.reports.contents import Section, make_sections
 from gec_study.reports.exhibits import Table
@@ -20,7 +21,7 @@ from gec_study.reports.output.formats import as_csv
 from gec_study.reports.output.page import render_page
 from gec_study.reports.verdict import verdict
 from gec_study.study.results import StudyResults
-from gec_study.tracking.client import LOCAL_UI, log_folder, ui_address
+from gec_study.tracking.client import log_folder, ui_address
 from gec_study.tracking.models.logged import log_winner
 from gec_study.tracking.reader import read_study
 from gec_study.tracking.ui_view import VIEW, mark_absent_settings, save_view

@@ -28,6 +28,7 @@ from gec_study.corpora.origins import (
     Selection,
     Take,
     parts_of,
+    paths_of,
 )
 from gec_study.errors import GecStudyError, NotHere
 from gec_study.type_checks import check_types
@@ -131,7 +132,7 @@ class Dataset:
 
     @property
     def paths(self) -> list[Path]:
-        return [p for part in parts_of(self.origin) if isinstance(part, Files) for p in part.paths]
+        return paths_of(self.origin)
 
     @property
     def origins(self) -> list[Origin]:

@@ -203,6 +203,15 @@ def parts_of(origin: Origin) -> tuple[Origin, ...]:
     return origin.parts if isinstance(origin, Joined) else (origin,)
 
 
+def paths_of(origin: Origin) -> list[Path]:
+    """Also those of the sets that it was joined or sampled from."""
+    if isinstance(origin, Selection | InCharacters):
+        return paths_of(origin.whole if isinstance(origin, Selection) else origin.words)
+    if isinstance(origin, Joined):
+        return [path for part in origin.parts for path in paths_of(part)]
+    return list(origin.paths) if isinstance(origin, Files) else []
+
+
 def bytes_on_disk(origin: Origin) -> int:
     paths = (path for part in parts_of(origin) if isinstance(part, Files) for path in part.paths)
     return sum(file.stat().st_size for file in files_under(paths))

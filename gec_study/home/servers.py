@@ -7,6 +7,8 @@ from importlib.util import find_spec
 from gec_study.errors import GecStudyError
 
 MLFLOW, OPTUNA = "MLFLOW_TRACKING_URI", "GEC_STUDY_OPTUNA_URI"
+# Where `mlflow ui` listens.
+LOCAL_UI = "http://127.0.0.1:5000"
 LONGEST_CAUSE = 300
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from gec_study.errors import GecStudyError
 from gec_study.reports import budgets
 from gec_study.reports.analyses import (
+    appendix,
     balance,
     best_points,
     corrections,
@@ -70,6 +71,7 @@ SECTIONS: dict[str, list[Analysis]] = {
         models.confidence,
     ],
     "All runs": [overview.trials],
+    "Appendix": [appendix.appendix],
 }
 
 
@@ -105,8 +107,13 @@ def make_section(title: str, analyses: Iterable[Analysis], study: StudyResults) 
 
 
 def make_sections(study: StudyResults) -> list[Section]:
-    sections = {title: make_section(title, each, study) for title, each in SECTIONS.items()}
-    made = {exhibit.name for section in sections.values() for exhibit in section.exhibits}
+    return with_omissions(study, [make_section(t, each, study) for t, each in SECTIONS.items()])
+
+
+def with_omissions(study: StudyResults, found: list[Section]) -> list[Section]:
+    """Those of all the sections that have something to show or to say."""
+    sections = {section.title: section for section in found}
+    made = {exhibit.name for section in found for exhibit in section.exhibits}
     for title, reason in omissions(study, made):
         if not sections[title].gaps:  # a fault has said why already
             sections[title].omitted.append(reason)

@@ -31,11 +31,15 @@ SYMBOLS = {"mask_ratio": "mask ratio δ", "kl_weight": "KL weight α", "noise": 
 CHINESE_FONTS = ("Noto Sans CJK SC", "WenQuanYi Zen Hei", "PingFang SC", "Microsoft YaHei")
 
 
+def font_families() -> list[str]:
+    installed = {font.name for font in fontManager.ttflist}
+    return ["DejaVu Sans", *(font for font in CHINESE_FONTS if font in installed)]
+
+
 @cache
 def _settings() -> dict[Any, Any]:
-    installed = {font.name for font in fontManager.ttflist}
     return {
-        "font.family": ["DejaVu Sans", *(font for font in CHINESE_FONTS if font in installed)],
+        "font.family": font_families(),
         "font.size": 7.5,
         "legend.fontsize": 7,
         "legend.frameon": False,

@@ -45,7 +45,7 @@ def verdict(study: StudyResults) -> str:
 
 
 def cautions(study: StudyResults) -> list[str]:
-    said = []
+    said = [f"These runs are {study.owner}'s, imported from a bundle."] * bool(study.owner)
     if study.state != "finished":
         state = {"running": "is still running", "stopped": "was stopped"}.get(study.state, "failed")
         said.append(f"The study {state}, so these results are not final.")

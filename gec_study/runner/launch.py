@@ -12,6 +12,7 @@ from gec_study.home.filesystem import explaining_full_disk
 from gec_study.home.home import Home
 from gec_study.home.identity import claim, identify
 from gec_study.home.journal import Journal
+from gec_study.home.study_code import keep_code
 from gec_study.runner.preflight import check_study
 from gec_study.runner.scheduler import Scheduler
 from gec_study.search.jobs import ComparisonQueue, JobQueue
@@ -50,7 +51,9 @@ def run_study(
     deadline: float | None = None,
     retry_failed: bool = False,
     source: SourceVersion | None = None,
+    options: str = "",
 ) -> Ending:
+    """`options` are those of the command line that decide what the study is."""
     from gec_study.tracking.write_queue import WriteQueue
 
     check_study(study, home)
@@ -60,6 +63,7 @@ def run_study(
         with _only_driver(study, home):
             owner = identify(journal := home.journal(study.name), home)
             queue = _prepare(study, home, journal, cluster, listener, retry_failed)
+            keep_code(study.first_function, options, journal)
             source = source or SourceVersion.of_function(study.first_function)
             writes = WriteQueue(home, study.name, owner, listener.warn, source)
             complete = _work_through(
@@ -114,6 +118,7 @@ def _work_through(
     deadline: float | None,
 ) -> bool:
     from gec_study.runner.monitor import Monitor
+    from gec_study.tracking.compute import compute_facts
     from gec_study.tracking.datasets import dataset_facts
     from gec_study.tracking.records import study_record
 
@@ -140,7 +145,9 @@ def _work_through(
         raise
     finally:
         monitor.close()
-    outcome = queue.outcome() | dataset_facts(study, home.store)
+    outcome = (
+        queue.outcome() | dataset_facts(study, home.store) | compute_facts(journal, home.store)
+    )
     writes.send(study_record(study, "FAILED" if _fatal(queue) else "FINISHED", outcome))
     writes.close(PATIENCE_WITH_MLFLOW)
     return True

@@ -30,9 +30,32 @@ def interval(
 ) -> tuple[float, float]:
     """The 95% interval of one system's mean score, from one `Scores` for each training seed."""
     _check([runs], resamples)
-    statistics, values = _resample(runs, resamples, seed)
+    return _interval(*_resample(runs, resamples, seed), runs[0].bounds)
+
+
+def against_one(
+    a: Sequence[Scores], others: Sequence[tuple[Sequence[Scores], bool]], resamples: int = 10_000
+) -> list[tuple[tuple[float, float], Difference]]:
+    """`interval` of each other system and `compare` with `a`, from one drawing of the resamples.
+
+    Each comes with whether it is paired with `a`.
+    """
+    _check([a, *(runs for runs, _ in others)], resamples)
+    statistics, values = _resample([*a, *(run for runs, _ in others for run in runs)], resamples, 0)
+    found, start = [], len(a)
+    for runs, paired in others:
+        own = list(range(start, start := start + len(runs)))
+        both = [*range(len(a)), *own]
+        test = _difference(statistics[:, both], values[:, both], len(a), paired, a[0].bounds)
+        found.append((_interval(statistics, values[:, own], a[0].bounds), test))
+    return found
+
+
+def _interval(
+    statistics: np.ndarray, values: np.ndarray, bounds: tuple[float, float]
+) -> tuple[float, float]:
     low, high = estimate([values], len(statistics)).t_test().interval
-    return max(low, runs[0].bounds[0]), min(high, runs[0].bounds[1])
+    return max(low, bounds[0]), min(high, bounds[1])
 
 
 def compare(
@@ -45,14 +68,23 @@ def compare(
 ) -> Difference:
     """Sentences are always paired. `paired` says that a[i] and b[i] share a training seed."""
     _check([a, b], resamples, paired)
-    statistics, values = _resample([*a, *b], resamples, seed)
-    differing = _differing(statistics, len(a))
-    found, (low, high) = estimate(_sides(values, len(a), paired), differing), a[0].bounds
+    return _difference(*_resample([*a, *b], resamples, seed), len(a), paired, a[0].bounds)
+
+
+def _difference(
+    statistics: np.ndarray,
+    values: np.ndarray,
+    split: int,
+    paired: bool,
+    bounds: tuple[float, float],
+) -> Difference:
+    differing = _differing(statistics, split)
+    found, (low, high) = estimate(_sides(values, split, paired), differing), bounds
     result = _with_floor(found.t_test(low - high, high - low), differing)
     if not result.is_untestable:
         return result
     # So few sentences give an interval that is mostly beyond any score that B could have.
-    base = float(values[0, : len(a)].mean())
+    base = float(values[0, :split].mean())
     ends = min(low - base, found.value), max(high - base, found.value)
     return _with_floor(found.t_test(*ends), differing)
 

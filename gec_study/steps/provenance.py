@@ -1,8 +1,10 @@
-"""The code and libraries that made a result."""
+"""The code, libraries and hardware that made a result."""
 
 import json
 import platform
+import re
 import subprocess
+import sys
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -36,3 +38,20 @@ def code_commit() -> str:
         origin = metadata.distribution("gec-study").read_text("direct_url.json")
         return json.loads(origin or "{}")["vcs_info"]["commit_id"]
     return "unknown"
+
+
+def hardware(device: str, processes: int) -> str:
+    """The model of the processor, or of the GPUs if the step ran on those."""
+    torch = sys.modules.get("torch")
+    if device != "cpu" and torch and torch.cuda.is_initialized():
+        return f"{processes} × " * (processes > 1) + torch.cuda.get_device_name()
+    # A program of the user's, or a child process, had the GPUs.
+    return f"{processes} × GPU" if device == "cuda" else _processor()
+
+
+@cache
+def _processor() -> str:
+    with suppress(OSError):
+        if named := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text("utf-8")):
+            return named[1].strip()
+    return platform.machine()

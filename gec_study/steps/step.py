@@ -142,6 +142,13 @@ class Step(Settings, ABC):
     def datasets(self) -> list[Dataset]:
         return [value for value in held_by(self, _INPUTS) if not isinstance(value, Step)]
 
+    def given_files(self) -> list[Path]:
+        """Those of its own data sets and path settings."""
+        return [
+            *(path for data in self.datasets() for path in data.paths),
+            *self._description.paths,
+        ]
+
     def outside_facts(self) -> Facts:
         """What else the result depends on, such as a scorer's version."""
         return {}

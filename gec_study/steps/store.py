@@ -27,8 +27,9 @@ from gec_study.steps.damage import (
     looks_whole,
     read_manifest,
 )
+from gec_study.steps.description import content_hash
 from gec_study.steps.locks import locked
-from gec_study.steps.provenance import code_commit, library_versions
+from gec_study.steps.provenance import code_commit, hardware, library_versions
 from gec_study.steps.step import Facts, Step, Work
 from gec_study.steps.variants import INPUTS, Variants
 from gec_study.user_code.trust import trusting_code
@@ -161,7 +162,9 @@ class Store:
             "commit": code_commit(),
             "libraries": library_versions(),
             "node": socket.gethostname(),
-            "device": work.device if step.uses_gpu else "cpu",
+            "device": (device := work.device if step.uses_gpu else "cpu"),
+            "hardware": hardware(device, work.processes if step.trains else 1),
+            "given_files": {masked(str(path)): content_hash(path) for path in step.given_files()},
             "began": began,
             "ended": time.time(),
             "cpu_seconds": time.process_time() - cpu_began,

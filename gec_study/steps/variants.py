@@ -20,7 +20,7 @@ from gec_study.steps.damage import read_manifest
 from gec_study.steps.step import Step, upstream_first
 from gec_study.user_code.source import digest
 
-INPUTS = "inputs"
+INPUTS, WRITTEN = "inputs", "written.jsonl"
 MOST_REBUILDS = 2
 
 
@@ -97,7 +97,7 @@ class Variants:
 
     @property
     def _written_log(self) -> Path:
-        return self.root / INPUTS / "written.jsonl"
+        return self.root / INPUTS / WRITTEN
 
     def _key(self, step: Step) -> str:
         if step.key not in self.keys:

@@ -236,6 +236,12 @@ class StudyResults:
     grid_size: int = 0
     criteria: Criteria = field(default_factory=Criteria)
     space_changes: list[SpaceChange] = field(default_factory=list)
+    # Its seeds, and a search's space, sampler, finalists and pruning.
+    design: dict[str, Any] = field(default_factory=dict)
+    # The seconds of all its steps, by the hardware that built them.
+    compute: dict[str, float] = field(default_factory=dict)
+    # Whose bundle it was imported from, if it is not this home's own.
+    owner: str = ""
 
     def having(self, *roles: str) -> list[SystemResults]:
         return [system for system in self.systems if system.role in roles]

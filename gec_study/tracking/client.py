@@ -18,13 +18,10 @@ from gec_study.durable import commit
 from gec_study.errors import GecStudyError, NameTaken
 from gec_study.home.home import Home
 from gec_study.home.identity import OWNER
-from gec_study.home.servers import without_passwords
+from gec_study.home.servers import LOCAL_UI, without_passwords
 from gec_study.steps.locks import locked
 from gec_study.study.keys import to_key
 from gec_study.tracking.run_record import PREFIX
-
-# Where `mlflow ui` listens.
-LOCAL_UI = "http://127.0.0.1:5000"
 
 
 def connect(home: Home) -> MlflowClient:

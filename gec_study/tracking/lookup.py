@@ -31,6 +31,10 @@ class Finder:
             # MLflow shows a trial's point after its name.
             if system := study.named(entry) or study.named(entry.partition(": ")[0]):
                 return study, system
+            # MLflow shows a seed's run under this name.
+            seeded = re.fullmatch(r"(.*), seed (\d+)", entry)
+            if seeded and (system := study.named(seeded[1])):
+                return study, one_seed(system, int(seeded[2]))
             # A baseline that takes a searched value has that in its name.
             if entry == "baseline" and len(baselines := study.having("baseline")) == 1:
                 return study, baselines[0]

@@ -1,6 +1,8 @@
 """Reads a study back from MLflow. It needs neither the step store nor Optuna's database."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -29,11 +31,25 @@ from gec_study.tracking.read_runs import system_of
 from gec_study.tracking.run_record import PREFIX, record_of
 
 STATES = {"FINISHED": "finished", "FAILED": "failed", "KILLED": "stopped"}
+_PRUNING = ("prune_after", "pruner")
+
+
+class NoParentRun(GecStudyError):
+    """The study has only just begun, or its parent run was deleted."""
 
 
 def study_names(home: Home) -> list[str]:
     with existing_store(home) as client:
         return list(_experiments(client))
+
+
+def read_own_systems(names: Iterable[str], home: Home) -> Iterator[StudyResults]:
+    """Each study without the imported systems. One that has no parent run yet is left out."""
+    with existing_store(home) as client:
+        experiments = _experiments(client)
+        for name in experiments.keys() & set(names):
+            with suppress(NoParentRun):
+                yield _read(client, experiments[name])
 
 
 def read_study(name: str, home: Home) -> StudyResults:
@@ -77,7 +93,7 @@ def _read(client: MlflowClient, experiment: Experiment) -> StudyResults:
         if "entry" in record:
             by_entry[record["entry"]].append(run)
     if not by_role["study"]:
-        raise GecStudyError(
+        raise NoParentRun(
             f"{experiment.name} has no parent run in MLflow. If it has just begun, try again in a "
             "moment; if the run was deleted, run the study again."
         )
@@ -119,6 +135,9 @@ def _read(client: MlflowClient, experiment: Experiment) -> StudyResults:
         grid_size=record.get("grid_size", 0),
         criteria=Criteria(**record.get("criteria", {})),
         space_changes=[SpaceChange(*row) for row in record.get("space_changes", ())],
+        design=record.get("design", {}) | {n: record[n] for n in _PRUNING if record.get(n)},
+        compute=record.get("compute", {}),
+        owner=record.get("owner", ""),
     )
 
 

@@ -55,7 +55,12 @@ def study_record(study: Study | Comparison, status: str, outcome: dict[str, obje
     changes: Any = outcome.get("space_changes", ())
     for first_trial, name, before, after in reversed(changes):
         searched |= {SPACE + name: before, f"{SPACE}{name}.from_trial_{first_trial}": after}
-    facts = {"role": STUDY, "tests": [test.name for test in study.tests], "commit": code_commit()}
+    facts: dict[str, Any] = {
+        "role": STUDY,
+        "tests": [test.name for test in study.tests],
+        "commit": code_commit(),
+    }
+    facts["design"] = study.design() | {"finalists": getattr(study.search, "finalists", None)}
     versions = {f"version.{name}": version for name, version in library_versions().items()}
     params = {"seeds": study.seed_list} | searched
     return Record(

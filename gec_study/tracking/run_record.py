@@ -21,6 +21,9 @@ _HIDDEN = {"logged", "settings", "search", "axes", "steps", "step_keys", "traini
 _HIDDEN |= {
     "members",
     "tried",
+    "design",
+    "compute",
+    "described",
     "criteria",
     "values",
     "space_changes",

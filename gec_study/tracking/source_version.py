@@ -1,7 +1,6 @@
 """Which version of the user's own code a study runs: its repository's commit and what differs."""
 
 import base64
-import inspect
 import json
 import re
 import subprocess
@@ -15,6 +14,7 @@ from typing import Any, Self
 
 from gec_study.credentials import masked
 from gec_study.errors import GecStudyError
+from gec_study.home.study_code import file_of
 from gec_study.user_code.hashing import hashed_modules
 
 DIFF = "uncommitted.diff"
@@ -32,9 +32,7 @@ class SourceVersion:
 
     @classmethod
     def of_function(cls, function: Callable[..., Any]) -> Self:
-        inner = inspect.unwrap(getattr(function, "func", function))
-        names = getattr(inner, "__globals__", vars(sys.modules["__main__"]))
-        return cls.of_file(Path(names["__file__"])) if names.get("__file__") else cls({}, {})
+        return cls.of_file(file) if (file := file_of(function)) else cls({}, {})
 
     @classmethod
     def of_file(cls, file: Path) -> Self:

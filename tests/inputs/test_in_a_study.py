@@ -4,11 +4,14 @@ import json
 import sqlite3
 import subprocess
 import sys
+import zipfile
 from contextlib import closing
 
 import pytest
 from mlflow import MlflowClient
+from typer.testing import CliRunner
 
+from gec_study.cli.main import app
 from gec_study.home.home import Home
 from gec_study.tracking.source_version import SourceVersion
 
@@ -51,6 +54,34 @@ def holders(home, keys):
     return [(path, key) for path in files for key in keys if key.encode() in path.read_bytes()]
 
 
+def check_explain_compare_and_bundle(project, home, bundle):
+    """It leaves word.txt changed."""
+
+    def command(*arguments):
+        done = CliRunner().invoke(app, [*map(str, arguments), "--home", str(home)])
+        assert done.exit_code == 0, done
+        return done.output
+
+    said = command("explain", "keys-practice/trial 0")
+    assert "└─ decode dev.tsv with ask" in said and "read file {project}/word.txt" in said
+    assert (
+        f"git checkout {project.git('rev-parse', '@')} && python study.py --preset practice" in said
+    )
+    assert "Nothing that it read has changed" in said, said
+    found = command("compare", "keys-practice/trial 0", "keys-practice/trial 2", "--json")
+    (differences,) = json.loads(found)["differences"].values()
+    assert [each["name"] for each in differences if each["kind"] == "settings"][0] == "model"
+
+    command("bundle", "keys-practice", "-o", bundle)
+    with zipfile.ZipFile(bundle) as file:
+        text = b"".join(map(file.read, file.namelist())).decode("latin-1")
+        assert b"def ask(" in file.read("code/study.py")
+    assert not [each for each in (*KEYS.values(), str(project.folder), str(home)) if each in text]
+
+    project.edit({"word.txt": "went"})
+    assert "the file word.txt has changed" in command("explain", "keys-practice/trial 0")
+
+
 @pytest.mark.slow
 def test_a_study_of_the_users_own_code(project, tmp_path):
     variables = {"$SERVICE_KEY": KEYS["constant"], "$ACCESS": KEYS["secret"]}
@@ -90,7 +121,7 @@ def test_a_study_of_the_users_own_code(project, tmp_path):
 
     project.edit({"$SERVICE_KEY": KEYS["constant"][::-1], "ran": None})
     assert run(*study)[0] == 0 and not (project.folder / "ran").exists()
-    project.edit({"word.txt": "went"})
+    check_explain_compare_and_bundle(project, home, tmp_path / "keys.zip")
     for options in ([], ["--plan"]):
         status, said = run(*study, *options)
         assert status == 1 and "the file word.txt: has changed" in said, said

@@ -1,7 +1,8 @@
 """`gec-study compare`."""
 
 import json
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -52,10 +53,14 @@ def compare(
     ] = 3,
     check: Check = True,
 ) -> None:
-    """Test whether systems differ by more than chance, and show in which types and sentences."""
+    """Show how runs were made differently, and test whether their scores differ by chance."""
     if len(systems) < 2:
         raise GecStudyError("Give at least two systems. `gec-study score` scores one.")
-    from gec_study.cli.commands.compare_inputs import contenders
+    from gec_study.cli.commands.compare_inputs import (
+        contenders,
+        differences_from_first,
+        tracked_runs,
+    )
     from gec_study.cli.commands.score_table import check_breakdown
     from gec_study.reports.compare.head_to_head import HeadToHead
     from gec_study.scoring.inputs import open_gold
@@ -73,17 +78,28 @@ def compare(
             groups=groups,
             format=format,
         )
-    found = contenders(systems, dataset, metric, home, tokenize, check)
+    tracked = tracked_runs(systems, home)
+    differing = differences_from_first(systems, tracked, home)
+    if differing and not as_json:
+        from gec_study.lineage.differences import as_table
+
+        _show(as_table(each, systems[0], name) for name, each in differing.items())
+    found = contenders(systems, tracked, dataset, metric, tokenize, check)
     check_breakdown(found[0].runs[0], by)
     outcome = HeadToHead.of(
         found, paired=paired, by=by, examples=examples, resamples=resamples, seed=seed
     )
     if as_json:
-        print(json.dumps(outcome.summary(), indent=2))
-        return
+        listed = {n: each and [row._asdict() for row in each] for n, each in differing.items()}
+        print(json.dumps(outcome.summary() | ({"differences": listed} if listed else {}), indent=2))
+    else:
+        _show(outcome.parts(all_types=by not in (None, "group")))
+
+
+def _show(parts: Iterable[Any]) -> None:
     from gec_study.cli.printing import print_table, say
 
-    for part in outcome.parts(all_types=by not in (None, "group")):
+    for part in parts:
         if isinstance(part, str):
             say(part)
         else:

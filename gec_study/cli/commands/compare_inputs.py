@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
@@ -10,16 +11,56 @@ from gec_study.reports.contrast import sentence_scores
 from gec_study.scoring import metrics
 from gec_study.scoring.inputs import score_file
 from gec_study.study.entry import BEFORE_FINE_TUNING, DEV
-from gec_study.study.results import StudyResults, SystemResults
+from gec_study.study.results import IMPORTED, StudyResults, SystemResults
 
 Tracked = tuple[StudyResults, SystemResults]
 
 
+def tracked_runs(names: list[str], home: Path | None) -> dict[str, Tracked]:
+    """Those of the names that are no files."""
+    if not (names := [name for name in names if not _files(name)]):
+        return {}
+    from gec_study.home.home import Home
+    from gec_study.tracking.lookup import Finder
+
+    finder, found = Finder(Home.at(home)), {}
+    for name in names:
+        try:
+            found[name] = finder.find(name)
+        except GecStudyError as error:
+            raise GecStudyError(f"There is no file {name}, and no such run. {error}") from None
+    return found
+
+
+def differences_from_first(
+    names: list[str], tracked: dict[str, Tracked], home: Path | None
+) -> dict[str, Any]:
+    """For each further run of a study: the settings, data and code in which it differs."""
+    own = [name for name in names if name in tracked and tracked[name][1].role != IMPORTED]
+    if len(own) < 2 or own[0] != names[0]:
+        return {}
+    from gec_study.home.home import Home
+    from gec_study.home.manifests import StoredSteps
+    from gec_study.lineage.differences import run_differences
+    from gec_study.lineage.origin import RunOrigin
+    from gec_study.tracking.client import existing_store
+
+    stored = StoredSteps((place := Home.at(home)).store)
+    with existing_store(place) as client:
+        first, *others = (
+            [RunOrigin.of(run_id, client, stored) for run_id in tracked[name][1].runs.values()]
+            for name in own
+        )
+    return {
+        name: run_differences(first, other) for name, other in zip(own[1:], others, strict=True)
+    }
+
+
 def contenders(
     names: list[str],
+    tracked: dict[str, Tracked],
     gold: Dataset | None,
     metric: str | None,
-    home: Path | None,
     tokenize: bool,
     check: bool,
 ) -> list[Contender]:
@@ -29,7 +70,6 @@ def contenders(
         raise GecStudyError("Files need references. Give --gold, or --source with --ref.")
     if gold is not None and not files:
         metrics.require(metric, gold)
-    tracked = _tracked([name for name in names if name not in files], home)
     if gold is None:
         return _as_stored([(name, *tracked[name]) for name in names], metric)
     found = {name: _scored_again(name, *tracked[name], gold, metric) for name in tracked}
@@ -51,21 +91,6 @@ def _files(name: str) -> list[Path]:
     if len({Path(part).resolve() for part in parts}) < len(parts):
         raise GecStudyError(f"{name} names a file twice. Give each seed's output once.")
     return list(map(Path, parts))
-
-
-def _tracked(names: list[str], home: Path | None) -> dict[str, Tracked]:
-    if not names:
-        return {}
-    from gec_study.home.home import Home
-    from gec_study.tracking.lookup import Finder
-
-    finder, found = Finder(Home.at(home)), {}
-    for name in names:
-        try:
-            found[name] = finder.find(name)
-        except GecStudyError as error:
-            raise GecStudyError(f"There is no file {name}, and no such run. {error}") from None
-    return found
 
 
 def _splits(study: StudyResults, system: SystemResults) -> list[str]:

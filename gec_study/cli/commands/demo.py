@@ -37,7 +37,7 @@ def demo(
     except GecStudyError as error:
         print(f"{error}\nThe demo goes on with the plain annotator, which has no linguistic types.")
         studies = [_scored_plainly(study) for study in studies]
-    run_studies(studies, Home.at(home), Resources())
+    run_studies(studies, Home.at(home), Resources(), options="--preset practice")
 
 
 def new(

@@ -1,4 +1,4 @@
-"""`gec-study import`: the scores of a system from outside a study."""
+"""`gec-study import`: the scores of a system from outside a study, or a bundle."""
 
 import math
 import warnings
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from gec_study.cli.commands.bundle import import_bundle
 from gec_study.cli.commands.data.common import FileFormat
 from gec_study.cli.commands.report import HomeFolder
 from gec_study.cli.commands.score import (
@@ -30,8 +31,10 @@ LONGEST_NAME = 200
 
 
 def import_(
-    hypothesis: Annotated[Path, Argument(help="The system's output: a sentence a line, or M2.")],
-    name: Annotated[str, Option(help="What tables call the system.")],
+    hypothesis: Annotated[Path, Argument(help="An output, as lines or as M2, or a bundle.")],
+    name: Annotated[
+        str | None, Option(help="What tables call the system, or whose bundle it is.")
+    ] = None,
     gold: Gold = None,
     metric: MetricName = None,
     source: Source = None,
@@ -49,12 +52,18 @@ def import_(
     training_seconds: Annotated[float | None, Option(help="How long it trained.")] = None,
     sentences_per_second: Annotated[float | None, Option(help="How fast it corrects.")] = None,
 ) -> None:
-    """Score an outside system and track it. It joins the tables of every study on that set."""
+    """Track an outside system, which joins every study on its set, or a colleague's bundle."""
     from gec_study.scoring.inputs import open_gold, score_file
     from gec_study.study.keys import to_key
 
+    is_bundle = hypothesis.suffix.lower() == ".zip" and _holds_a_study(hypothesis)
+    name = hypothesis.stem if name is None and is_bundle else name or ""
     if not name.strip() or len(name) > LONGEST_NAME:
         raise GecStudyError(f"Give --name a name of 1 to {LONGEST_NAME} characters.")
+    if is_bundle:
+        own_gold = [Path(each) for each in (gold or source, *(ref or ())) if each]
+        import_bundle(hypothesis, name, own_gold, home)
+        return
     cost = {
         "parameters": parameters,
         "training_seconds": training_seconds,
@@ -94,6 +103,14 @@ def import_(
     for note in caveat_notes([(name, Basis.of(next(iter(by_split.values()))))]):
         say(note)
     say(f"Tracked as imported/{name} (run {run_id}).")
+
+
+def _holds_a_study(path: Path) -> bool:
+    """A zip may also be an output for BEA-test's server."""
+    from gec_study.bundles.container import HASHES, opened
+
+    with opened(path) as file:
+        return HASHES in file.names
 
 
 def _annotator(dataset: "Dataset") -> str:

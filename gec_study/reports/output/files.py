@@ -1,6 +1,6 @@
 """Writes tables and figures as files for a paper."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gec_study.corpora.lines import replacing
@@ -11,12 +11,14 @@ from gec_study.reports.output.latex import as_latex
 WRITTEN = ".written"
 
 
-def paper_files(exhibits: Iterable[Exhibit], study: str) -> dict[str, bytes]:
+def paper_files(
+    exhibits: Iterable[Exhibit], study: str, pictures: Sequence[str] = ("png", "pdf")
+) -> dict[str, bytes]:
     """Each figure as PNG and PDF, and each table as CSV, Markdown and LaTeX."""
     files: dict[str, bytes] = {}
     for exhibit in exhibits:
         if isinstance(exhibit, Plot):
-            files |= {f"{exhibit.name}.{kind}": exhibit.image(kind) for kind in ("png", "pdf")}
+            files |= {f"{exhibit.name}.{kind}": exhibit.image(kind) for kind in pictures}
         else:
             texts = as_csv(exhibit), as_markdown(exhibit), as_latex(exhibit, study)
             for kind, text in zip(("csv", "md", "tex"), texts, strict=True):

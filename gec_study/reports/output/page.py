@@ -1,40 +1,28 @@
 """The report as one page that needs no other file and no network."""
 
 import re
-from base64 import b64encode
 from collections import Counter
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from gec_study.errors import GecStudyError
+from gec_study.home.servers import LOCAL_UI
 from gec_study.reports import sentences
 from gec_study.reports.contents import Section
-from gec_study.reports.exhibits import MINUS, Exhibit, Plot, Table
-from gec_study.reports.output import widths
+from gec_study.reports.exhibits import MINUS, Exhibit, Plot
+from gec_study.reports.output.environment import page_templates
 from gec_study.reports.selection import row_name
 from gec_study.reports.text import set_label
 from gec_study.reports.verdict import best_trial, cautions
 from gec_study.study.results import StudyResults
-from gec_study.tracking.client import LOCAL_UI
 
 MOST_SENTENCES = 5000
-# In ems of a table's font: a printed page, and how much wider than Times a browser's font may be.
-PRINTED_WIDTH, WIDER_FONT = 62, 1.3
 
 
-def render_page(study: StudyResults, verdict: str, sections: list[Section]) -> str:
-    templates = Environment(
-        loader=PackageLoader("gec_study.reports.output"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.tests["plot"] = lambda exhibit: isinstance(exhibit, Plot)
+def render_page(
+    study: StudyResults, verdict: str, sections: list[Section], with_sentences: bool = True
+) -> str:
+    templates = page_templates()
     templates.filters |= {
-        "png": lambda plot: b64encode(plot.image("png")).decode(),
-        "table_widths": _table_widths,
         "sort_by_kind": _sort_by_kind,
         "output_pieces": sentences.output_pieces,
         "gold_pieces": sentences.gold_pieces,
@@ -47,10 +35,9 @@ def render_page(study: StudyResults, verdict: str, sections: list[Section]) -> s
         verdict=re.sub(r"(?<= )-(?=\d)", MINUS, verdict),
         remarks=list(filter(None, [best_trial(study), *cautions(study)])),
         sections=sections,
-        explorer=_explorer(study),
+        explorer=_explorer(study) if with_sentences else None,
         run_links=_run_links(study),
         local_ui=study.mlflow_url == LOCAL_UI,
-        printed_width=PRINTED_WIDTH,
         bases=sorted(set(map(str, bases))),
     )
 
@@ -67,15 +54,6 @@ def _run_links(study: StudyResults) -> dict[str, str]:
 
 def _sort_by_kind(exhibits: list[Exhibit], tables_first: bool) -> list[Exhibit]:
     return sorted(exhibits, key=lambda exhibit: isinstance(exhibit, Plot) == tables_first)
-
-
-def _table_widths(table: Table) -> tuple[float, float]:
-    """With text wrapped; and with each deviation under its mean as well."""
-    whole = least = widths.total(widths.column_widths(table, widths.NARROWEST_WRAPPED))
-    for column in zip(*table.typeset, strict=True):
-        spreads = [cell.parts[1][0] for cell in column if " ± " in str(cell) and cell.parts[1:]]
-        least -= min(map(widths.width, spreads), default=0)
-    return WIDER_FONT * whole, WIDER_FONT * least
 
 
 def _explorer(study: StudyResults) -> dict[str, Any] | None:

@@ -15,7 +15,7 @@ from gec_study.steps.noising.confusions import Confusions, Kind
 from gec_study.steps.noising.noiser import Noiser
 from gec_study.steps.prepare import AnyVocabulary
 from gec_study.steps.pseudo_data import PseudoData
-from gec_study.steps.step import Use, Work
+from gec_study.steps.step import Work
 from gec_study.steps.workload import Device, Workload
 
 # The seed corpus is in random order, so its start gives its words and their frequencies.
@@ -72,9 +72,6 @@ class SyntheticErrors(PseudoData):
     @property
     def clean_text(self) -> Dataset:
         return self.clean.data
-
-    def data_uses(self) -> dict[Dataset, Use]:
-        return {self.fit_to: "train"} if self.fit_to else {}
 
     def expected_size(self, vocabulary: AnyVocabulary) -> Size:
         return self.clean.size(vocabulary, self.clean.sentences * self.copies)

@@ -14,7 +14,7 @@ from gec_study.settings import hint
 from gec_study.study.entry import DEV
 from gec_study.study.results import IMPORTED, StudyResults
 from gec_study.tracking.client import existing_store
-from gec_study.tracking.lookup import Finder, one_seed
+from gec_study.tracking.lookup import Finder
 from gec_study.tracking.models.tracked import TrackedModel, local_folder
 from gec_study.tracking.reader import read_study, study_names
 
@@ -48,10 +48,6 @@ def find_tracked(name: str, home: Home) -> TrackedModel:
     if not any(name.startswith(f"{study}/") for study in (*studies, IMPORTED)):
         known = hint(name, studies) if studies else "MLflow holds no studies."
         raise GecStudyError(f"There is no folder, study or run named {name!r}. {known}")
-    # MLflow shows a seed's run under this name.
-    if seeded := re.fullmatch(r"(.*), seed (\d+)", name):
-        study, system = Finder(home).find(seeded[1])
-        return TrackedModel.best_seed(study, one_seed(system, int(seeded[2])))
     return TrackedModel.best_seed(*Finder(home).find(name))
 
 

@@ -59,8 +59,9 @@ class TrackedModel:
 
     @classmethod
     def best_seed(cls, study: StudyResults, system: SystemResults) -> "TrackedModel":
-        if not (results := system.results.get(DEV)) or system.role == IMPORTED:
-            why = "was imported" if system.role == IMPORTED else "has not finished"
+        imported = system.role == IMPORTED or bool(study.owner)
+        if not (results := system.results.get(DEV)) or imported:
+            why = "was imported" if imported else "has not finished"
             raise NoModel(f"{system.name} {why}, so {study.name} holds no model of it.")
         return cls(study, system, max(results, key=lambda result: result.value))
 

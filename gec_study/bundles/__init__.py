@@ -1,0 +1,1 @@
+"""A study as one file that a stranger can verify or import."""

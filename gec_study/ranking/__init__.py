@@ -1,0 +1,1 @@
+"""Ranks the runs of all of a home's studies on one set."""
