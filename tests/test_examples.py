@@ -79,7 +79,7 @@ def test_the_tutorial(user, tmp_path):
     commands = "".join(re.findall(r"(?s)```sh\n(.*?)```", text))
     script = f'PATH="{user.folder}/venv/bin:$PATH"\n{commands}'
     printed = user("-eo", "pipefail", "-c", script, python="bash", cwd=tmp_path)
-    assert "Verdict:" in printed and "every day" in printed
+    assert "Verdict:" in printed and "every day" in printed and "VERIFIED" in printed
     assert "sweep-mask_ratio.pdf" in (tmp_path / "paper.log").read_text("latin-1")
     assert (tmp_path / "paper.pdf").stat().st_size > 10_000
 

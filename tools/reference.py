@@ -23,7 +23,7 @@ MEMBERS = {
     "Batch": "edited with_target",
     "Dataset": "load stream groups sample hold_out in_characters",
     "Metric": "counts statistics score metric_name",
-    "Network": "search",
+    "Network": "search target_logits",
     "Objective": "terms weights dev_loss curves needs",
     "PseudoData": "pairs",
     "Results": "frame details winner verdict report show",

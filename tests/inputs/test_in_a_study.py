@@ -70,7 +70,7 @@ def check_explain_compare_and_bundle(project, home, bundle):
     assert "Nothing that it read has changed" in said, said
     found = command("compare", "keys-practice/trial 0", "keys-practice/trial 2", "--json")
     (differences,) = json.loads(found)["differences"].values()
-    assert [each["name"] for each in differences if each["kind"] == "settings"][0] == "model"
+    assert (differences[0]["kind"], differences[0]["name"]) == ("settings", "model")
 
     command("bundle", "keys-practice", "-o", bundle)
     with zipfile.ZipFile(bundle) as file:
