@@ -4,7 +4,7 @@ PYTHON ?= python3
 CLUSTER ?= clusters/lab.yaml
 STUDY ?= studies/back_translation.py
 
-.PHONY: setup demo test test-slow test-cluster test-torch lint bench submit gpu-check reference picture
+.PHONY: setup demo test test-slow test-cluster test-long test-torch lint bench submit gpu-check reference picture
 
 setup: .venv/.installed
 
@@ -15,11 +15,15 @@ test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not cluster and not slow'
 
 test-slow: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'slow and not long'
 
 # Needs root, openssh-server, rsync, iproute2 and PostgreSQL.
 test-cluster: setup
-	$(BIN)/pytest -m cluster
+	$(BIN)/pytest -m 'cluster and not long'
+
+# What CI has no time for. It needs all that test-cluster needs.
+test-long: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m long
 
 # The layers that call torch, under another version of it: make test-torch TORCH=2.11.0
 test-torch: ENV = build/torch-$(TORCH)

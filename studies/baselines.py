@@ -1,5 +1,6 @@
-"""Cao et al.'s Table 1: plain training, CMLM, JANUS and the joint objective, with equal updates."""
+"""Cao et al.'s Table 1: plain training, CMLM, JANUS, SAD and the joint objective."""
 
+from collections.abc import Callable
 from functools import partial
 
 from gec_study import (
@@ -8,6 +9,7 @@ from gec_study import (
     Architecture,
     Comparison,
     CrossEntropy,
+    Decode,
     JointARNAR,
     MaskedLM,
     Objective,
@@ -24,12 +26,21 @@ def define(preset: str) -> Comparison:
     def trained(model: Architecture, objective: Objective, seed: int) -> Score:
         return setup.score(setup.corrector(seed).but(model=model, objective=objective))
 
+    def shallow_decoder(seed: int) -> Score:
+        """Sun et al. (2021): three quarters of the layers encode, and greedy search drafts."""
+        depth = 2 * vars(setup.model)["layers"]
+        model = setup.model.but(
+            layers=depth - max(depth // 4, 1), decoder_layers=max(depth // 4, 1)
+        )
+        return Score(Decode(setup.corrector(seed).but(model=model), setup.dev, beam=1))
+
     joint = JointARNAR(mask_ratio=0.20, kl_weight=0.5)  # the paper's best
-    conditions = {
+    conditions: dict[str, Callable[[int], Score]] = {
         "baseline, plain": partial(trained, setup.model, CrossEntropy()),
         "cmlm": partial(trained, CMLM(**vars(setup.model)), MaskedLM()),
         "janus": partial(trained, setup.model, JANUS()),
         "joint": partial(trained, setup.model, joint),
+        "sad": shallow_decoder,
     }
     if preset == "paper":
         conditions["joint, base size"] = partial(trained, Transformer(), joint)

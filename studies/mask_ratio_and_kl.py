@@ -1,22 +1,28 @@
 """Which mask ratio δ and KL weight α help the joint AR+NAR corrector most? (Cao et al. 2023)"""
 
+from optuna.pruners import SuccessiveHalvingPruner
+
 from gec_study import Float, JointARNAR, Score, Study, main, presets
 
 # trials, seeds, finalists, fresh seeds
 BUDGETS = {
     "practice": (4, 1, 1, 1),
-    "cpu": (2, 1, 0, 1),
-    "gpu": (20, 3, 3, 3),
+    "cpu": (8, 1, 1, 3),
+    "gpu": (20, 1, 3, 3),
     "paper": (24, 3, 3, 3),
 }
-# δ and α: the paper's best for English, and at `cpu`, where trials are few, a mild point.
+# δ and α: the paper's best for English, and a mild point.
 PAPERS_BEST, MILD = (0.20, 0.5), (0.10, 0.1)
 
 
 def define(preset: str) -> Study:
-    setup = presets.cao(preset)
+    setup = presets.low_resource(preset) if preset in ("cpu", "gpu") else presets.cao(preset)
     trials, seeds, finalists, fresh_seeds = BUDGETS[preset]
-    points = [PAPERS_BEST, MILD] if preset == "cpu" else [PAPERS_BEST]
+    if preset == "practice":  # too few trials to prune
+        setup, points, pruner = setup.balanced(0, -1, 1), [PAPERS_BEST], None
+    else:
+        setup = setup.balanced(0, -0.5, 0.5, -1, 1).following_the_score()
+        points, pruner = [PAPERS_BEST, MILD], SuccessiveHalvingPruner(1, reduction_factor=3)
 
     def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:
         return setup.score(setup.corrector(seed, JointARNAR(mask_ratio, kl_weight)))
@@ -31,11 +37,12 @@ def define(preset: str) -> Study:
         space={"mask_ratio": Float(0.10, 0.35), "kl_weight": Float(0.0, 1.2)},
         always_try=[{"mask_ratio": ratio, "kl_weight": weight} for ratio, weight in points],
         trials=trials,
+        pruner=pruner,
         seeds=seeds,
         finalists=finalists,
         fresh_seeds=fresh_seeds,
         tests=setup.tests,
-        revision=2,
+        revision=3,
         gpus_per_trial=0.25 if preset == "gpu" else 1,
     )
 

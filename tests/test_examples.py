@@ -85,6 +85,7 @@ def test_the_tutorial(user, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_r_drop(user):
     assert "R-Drop" in run_and_remove(user, "r_drop")
     (log,) = (
@@ -94,6 +95,7 @@ def test_r_drop(user):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_rule_noiser(user):
     run_and_remove(user, "rule_noiser")
     assert "rules" in page(user, "rule-noiser")
@@ -102,6 +104,7 @@ def test_rule_noiser(user):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_own_metric(user):
     assert "ExactMatch" in run_and_remove(user, "own_metric")
     user("-m", "gec_study", "report", "own-metric-practice", "--out", "metric.html")
@@ -137,6 +140,7 @@ for manifest in steps.glob("decode-*/manifest.json"):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_dpo(user):
     run_and_remove(user, "dpo")
     logs = [path.read_text() for path in user.folder.glob("study-home/steps/train-*/*.jsonl")]
@@ -144,6 +148,7 @@ def test_dpo(user):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_own_step(user):
     run_and_remove(user, "own_step")
     report = page(user, "own-step")

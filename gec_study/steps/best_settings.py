@@ -70,7 +70,10 @@ class ChooseSettings(Step):
         for each in self.candidates:
             outputs = list(stream_lines(work.path(each) / HYPOTHESES))
             scores = score_model_output(outputs, each.data, self._scorer, work.device)
-            row: Facts = {"settings": {name: getattr(each, name) for name in self.names}}
+            row: Facts = {
+                "settings": {name: getattr(each, name) for name in self.names},
+                "set": scores.gold,
+            }
             if (total := scores.total) is not None:
                 row |= {"precision": total.precision, "recall": total.recall}
             tried.append(row | {"score": scores.value})
@@ -79,7 +82,7 @@ class ChooseSettings(Step):
 
 
 def read_tried(folder: Path) -> list[Facts]:
-    """Each candidate's settings, its score, and its precision and recall if the metric has them."""
+    """Each candidate's settings, set and score, with any precision and recall."""
     return json.loads((folder / TRIED).read_bytes())
 
 

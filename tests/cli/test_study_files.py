@@ -44,11 +44,12 @@ def without_spacys_model(monkeypatch):
 @pytest.mark.parametrize("file", STUDIES)
 def test_every_study_can_be_planned_without_its_corpora(call, file, preset):
     code, out, error = call(file, "--preset", preset, "--plan")
-    if preset == "paper" and file in ("lora.py", "prompts.py"):
+    if preset == "paper" and file in ("lora.py", "prompts.py", "low_resource.py", "recipe.py"):
         assert code == 1 and "no `paper` preset" in error
         return
     work = {"pretrained.py": "fine-tune", "lora.py": "fine-tune", "prompts.py": "decode"}
     work |= {"combination.py": "decode", "threshold.py": "fine-tune"}
+    work |= {"tagger.py": "learn the labels", "low_resource.py": "make synthetic errors"}
     assert code == 0
     assert f"to build {work.get(file, 'train')}" in out
 

@@ -54,6 +54,7 @@ def kill_a_worker(driver, log, random):
     grid.wait_until(tried, driver, log)
 
 
+@pytest.mark.long
 def test_sigkill_at_random_moments_changes_nothing(undisturbed, tmp_path):
     """One falls as the databases are made, one as the report is, and the rest in between."""
     home, log, random = tmp_path / "home", tmp_path / "log", Random(SEED)
@@ -117,6 +118,7 @@ def fill(path):
     assert refusal.value.errno == errno.ENOSPC
 
 
+@pytest.mark.long
 def test_ctrl_c_and_then_a_full_disk_damage_nothing(undisturbed, small_disk, tmp_path):
     prefix, disk, seen = small_disk
     home, log, total = disk / "home", tmp_path / "log", grid.points_logged(undisturbed[0])

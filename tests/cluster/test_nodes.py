@@ -133,6 +133,7 @@ def test_each_unfit_node_is_named_before_anything_is_built(host, add_node, start
     assert [path.name for path in tmp_path.glob("steps/**/*")] == ["locks"]
 
 
+@pytest.mark.long
 def test_an_unfit_node_that_joins_later_stops_the_study_and_fails_no_trial(
     add_node, start_study, tmp_path, statuses
 ):
@@ -149,6 +150,7 @@ def test_an_unfit_node_that_joins_later_stops_the_study_and_fails_no_trial(
     assert statuses("tiny-practice", tmp_path) == {"study": "FINISHED", "trial 0": "FINISHED"}
 
 
+@pytest.mark.long
 def test_an_autoscaler_is_asked_for_gpus_and_waited_for(fresh_host, tiny_study, tmp_path):
     host = fresh_host
     kinds = {

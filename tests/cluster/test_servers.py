@@ -128,6 +128,7 @@ def mlflow_server(postgres, tmp_path_factory):
         yield server
 
 
+@pytest.mark.long
 def test_a_study_outlasts_both_servers_and_shows_no_password(
     postgres, mlflow_server, tmp_path, tmp_path_factory
 ):

@@ -98,6 +98,7 @@ def test_a_dropped_submission_stops_cleanly_and_a_job_finishes_it(host, lab, tin
     assert statuses("tiny-practice", home) == {"study": "FINISHED", "trial 0": "FINISHED"}
 
 
+@pytest.mark.long
 def test_a_study_whose_trials_fail_fails_its_submission(host, lab, tiny_study):
     printed = submit(host, lab, tiny_study, "--preset broken --trials 1", succeeds=False)
     assert "error: The study has no answer" in printed
@@ -106,6 +107,7 @@ def test_a_study_whose_trials_fail_fails_its_submission(host, lab, tiny_study):
     assert "error: The study has no answer" in printed
 
 
+@pytest.mark.long
 def test_a_job_tunes_a_script_from_its_working_folder(host, lab):
     (host.home / "job").mkdir(exist_ok=True)
     (host.home / "job/train.py").write_text(trainer_study.SCRIPT)

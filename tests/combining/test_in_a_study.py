@@ -16,6 +16,7 @@ STUDY = Path(__file__).parents[2] / "studies" / "combination.py"
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_shipped_study_runs_with_no_data(tmp_path, monkeypatch):
     monkeypatch.setenv("GEC_STUDY_DATA", str(tmp_path / "none"))
     subprocess.run([sys.executable, STUDY, "--home", tmp_path, "--device", "cpu"], check=True)

@@ -13,6 +13,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/own_trainer.py"
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_trainer_of_transformers_logs_into_its_trials_run_and_makes_no_other(tiny, tmp_path):
     assert "gec_study" not in (EXAMPLE.parent / "programs/train_seq2seq.py").read_text()
     argv = [sys.executable, EXAMPLE, "--trials", "1", "--device", "cpu"]

@@ -109,6 +109,7 @@ def test_the_index_has_every_table_and_figure_of_both_papers():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("command", "files"), [row[1:] for row in INDEX], ids=[r[0] for r in INDEX]
 )
@@ -119,6 +120,7 @@ def test_each_command_gives_its_files(reports, command, files):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_tables_have_the_papers_rows_and_columns(reports):
     systems = list(table(reports, "baselines", "main")["system"])
     assert systems[:4] == ["baseline, plain", "cmlm", "janus", "joint"]
@@ -139,13 +141,14 @@ def test_the_tables_have_the_papers_rows_and_columns(reports):
     pairs = table(reports, "back-translation", "edit-pairs")
     assert list(pairs.columns[1:]) == [
         f"{model}: {column}"
-        for model in ("Transformer", "CNN", "LSTM")
+        for model in ("Transformer", "CNN", "LSTM", "rules", "sampling", "top-10 sampling")
         for column in ("tokens", "types", "F0.5 w/ FT", "F0.5 w/o FT")
     ]
     assert pairs.iloc[0].notna().all()
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_all_their_tables_fit_an_acl_page(reports, tmp_path):
     tables = [path.read_text(encoding="utf-8") for path in sorted(reports.glob("*/*.tex"))]
     faults, scale, _ = compiled(tables, tmp_path, r"\usepackage{CJKutf8}")

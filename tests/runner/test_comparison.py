@@ -1,4 +1,5 @@
 import json
+import shutil
 from functools import partial
 from unittest.mock import Mock
 
@@ -6,7 +7,10 @@ import pytest
 
 from gec_study import Comparison, Dataset, Float, GecStudyError, SeedCorpus, Study
 from gec_study.home.home import Home
+from gec_study.reports.analyses.balance import balance
 from gec_study.steps.store import Store
+from gec_study.tracking.models.names import find_model
+from gec_study.tracking.reader import read_study
 
 
 def define(setup, *combinations):
@@ -101,3 +105,23 @@ def test_overlap_between_training_and_dev_is_warned_of(run, done, minute, home):
     assert not found.ending.complete
     assert found.runs["study"].info.status == "KILLED"
     assert any(line.startswith("12 of the 12 sentences") for line in found.said)
+
+
+def test_each_run_chooses_its_balance_on_dev_and_corrects_with_it(minute, run, tmp_path):
+    setup, home = minute.balanced(20, -20, 0), Home.at(tmp_path)
+    other = setup.but(recipe=setup.recipe.but(edit_weight=3))
+    conditions = {
+        "plain": lambda seed: setup.score(setup.corrector(seed)),
+        "weighted": lambda seed: other.score(other.corrector(seed)),
+    }
+    logged = run(Comparison("balance", conditions), home).runs["weighted"].data
+    study = read_study("balance", home)
+    figure, table = balance(study)
+    assert len(figure.figure.axes[0].lines) >= 4 and len(table.rows) == 2
+    best = max(study.named("weighted").tried[0], key=lambda row: row["score"])
+    assert logged.metrics["dev/f05"] == pytest.approx(best["score"])
+    assert logged.metrics["dev/chosen_edit_bias"] == best["settings"]["edit_bias"]
+    shutil.rmtree(home.store.root)  # so that the weights are looked for in MLflow
+    model, _ = find_model("balance/weighted", home, tmp_path)
+    assert model.search.edit_bias == best["settings"]["edit_bias"]
+    assert (model.checkpoints[0] / "model.safetensors").exists()

@@ -1,6 +1,7 @@
 """Precision against recall along a decoding setting that each run chose on dev."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import fmean
 
 from gec_study.reports import style
@@ -8,10 +9,10 @@ from gec_study.reports.analyses.per_type import column_name
 from gec_study.reports.analyses.precision_recall import draw_equal_f
 from gec_study.reports.exhibits import Plot, Points, Row, Table
 from gec_study.reports.selection import comparable, compared
-from gec_study.reports.text import set_label
+from gec_study.reports.text import score_label, set_label
 from gec_study.steps.best_settings import best_settings
 from gec_study.study.entry import DEV
-from gec_study.study.results import StudyResults, SystemResults
+from gec_study.study.results import Basis, StudyResults, SystemResults
 from gec_study.study.space import show
 
 
@@ -19,7 +20,10 @@ def balance(study: StudyResults) -> Iterator[Plot | Table]:
     systems = comparable(compared(study), DEV)[0]
     if not (tuned := [each for each in systems if each.tried and "recall" in each.tried[0][0]]):
         return
-    notes = []
+    first, notes = _basis(tuned[0]).gold, []
+    if others := [each.name for each in tuned if _basis(each).gold != first]:
+        notes.append(f"Left out, because they chose on another set: {'; '.join(others)}.")
+    tuned = [each for each in tuned if each.name not in others]
     if untuned := [each.name for each in systems if not each.tried and not each.members]:
         notes.append(f"No setting was chosen for {'; '.join(untuned)}, which favours the others.")
     notes += [
@@ -29,6 +33,11 @@ def balance(study: StudyResults) -> Iterator[Plot | Table]:
     ]
     yield _curves(tuned, notes)
     yield _table(tuned, notes)
+
+
+def _basis(system: SystemResults) -> Basis:
+    """The settings may have been chosen on a part of dev."""
+    return replace(system.basis(DEV), gold=system.tried[0][0]["set"])
 
 
 def _mean_curve(system: SystemResults, name: str) -> list[float]:
@@ -60,7 +69,7 @@ def _curves(systems: list[SystemResults], notes: list[str]) -> Plot:
         entries.append((curve, column_name(system)))
         lowest = min(lowest, *scores)
     plot.margins(0.1)
-    basis = systems[0].basis(DEV)
+    basis = _basis(systems[0])
     draw_equal_f(plot, lowest, basis.measure)
     plot.set(xlabel="recall", ylabel="precision")
     figure.suptitle(style.wrapped(set_label(DEV, basis), 48), fontsize=7.5)
@@ -82,8 +91,10 @@ def _table(systems: list[SystemResults], notes: list[str]) -> Table:
         scores = zip(system.tried[0], _mean_curve(system, "score"), strict=True)
         each: Row = {show(row["settings"]): Points(score) for row, score in scores}
         rows.append({"system": system.name, "chosen": "; ".join(chosen), **each})
-    measure = systems[0].basis(DEV).measure
     about = "Each seed chooses its own setting on dev, and keeps it on the test sets."
     return Table(
-        "chosen-settings", f"{measure} on dev at each decoding setting", rows, [about, *notes]
+        "chosen-settings",
+        f"{score_label(DEV, _basis(systems[0]))} at each decoding setting",
+        rows,
+        [about, *notes],
     )

@@ -5,13 +5,14 @@ practice: the synthetic corpus, seconds a model. cpu: real text, on one core. gp
 $GEC_STUDY_DATA. `revision` names the values, so that a study file can insist on them.
 """
 
-from gec_study.study.presets import back_translation, fine_tuning, joint
+from gec_study.study.presets import back_translation, fine_tuning, joint, rule_noise
 from gec_study.study.presets.back_translation import BackTranslationSetup
 from gec_study.study.presets.fine_tuning import FineTuningSetup
 from gec_study.study.presets.language_models import language_model
+from gec_study.study.presets.rule_noise import LowResourceSetup
 from gec_study.study.presets.setup import REVISION, Setup, checked_size
 
-__all__ = ["cao", "cao_chinese", "koyama", "language_model", "pretrained"]
+__all__ = ["cao", "cao_chinese", "koyama", "language_model", "low_resource", "pretrained"]
 
 
 def cao(preset: str, revision: int = REVISION) -> Setup:
@@ -27,6 +28,11 @@ def cao_chinese(preset: str, revision: int = REVISION) -> Setup:
 def koyama(preset: str, revision: int = REVISION) -> BackTranslationSetup:
     """The corrector, seed text and three back-translation models for Koyama et al. (2021)."""
     return back_translation.koyama(checked_size(preset, revision))
+
+
+def low_resource(preset: str) -> LowResourceSetup:
+    """A Transformer that is pre-trained on synthetic errors, with a weight on edited tokens."""
+    return rule_noise.low_resource(checked_size(preset))
 
 
 def pretrained(preset: str, revision: int = REVISION) -> FineTuningSetup:

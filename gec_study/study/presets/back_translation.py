@@ -11,7 +11,7 @@ from gec_study.models.architecture import Architecture
 from gec_study.models.architectures import CNN, LSTM, Transformer
 from gec_study.settings import Settings, hint
 from gec_study.steps.back_translate import BackTranslate, NoiseFor, SeedCorpus
-from gec_study.steps.prepare import Vocabulary
+from gec_study.steps.prepare import GeneratedPairs, Vocabulary
 from gec_study.steps.train import PLAIN, Train
 from gec_study.study.presets import setup
 from gec_study.study.presets.setup import Setup
@@ -70,6 +70,10 @@ class BackTranslationSetup(Setup):
         )
         return self.corrector(seed, objective).but(data=corpora, recipe=self.pre_training)
 
+    def pre_trained_on(self, pairs: GeneratedPairs, seed: int) -> Train:
+        """A corrector trained on any other pseudo data, for as long as on back-translations."""
+        return self.corrector(seed).but(data=pairs, recipe=self.pre_training)
+
     def fine_tuned(self, model: Train, objective: Objective = PLAIN) -> Train:
         return model.fine_tune(self.train, self.fine_tuning, objective)
 
@@ -109,12 +113,13 @@ def with_adafactor(recipe: Recipe, epochs: int, rate: float) -> Recipe:
     )
 
 
-def _small(
+def with_back_translators(
     plain: Setup, clean: SeedCorpus, reverse: Recipe, updates: int, **others: Any
 ) -> BackTranslationSetup:
     """Fine-tuning has the baseline's recipe, and every condition pre-trains for `updates`."""
     model, recipe = cast(Transformer, plain.model), plain.recipe
-    cnn = CNN(layers=model.layers + 1, width=model.width, output_width=None)
+    depth = (model.layers + (model.decoder_layers or model.layers)) // 2
+    cnn = CNN(layers=depth + 1, width=model.width, output_width=None)
     lstm = LSTM(width=model.width, tied=True, attention="location")
     return BackTranslationSetup(
         **vars(plain),
@@ -134,7 +139,9 @@ def _practice() -> BackTranslationSetup:
     plain = setup.from_scratch("practice")
     plain = plain.but(recipe=plain.recipe.but(epochs=3))
     clean, reverse = SeedCorpus(Dataset("practice-seed"), 2000), plain.recipe.but(epochs=2)
-    return _small(plain, clean, reverse, updates=150, edits_per_sentence=1.5, shard_size=1000)
+    return with_back_translators(
+        plain, clean, reverse, updates=150, edits_per_sentence=1.5, shard_size=1000
+    )
 
 
 def _on_wikipedia(preset: str) -> Setup:
@@ -144,12 +151,14 @@ def _on_wikipedia(preset: str) -> Setup:
 
 def _cpu() -> BackTranslationSetup:
     plain, clean = _on_wikipedia("cpu"), SeedCorpus(Dataset("wikipedia"), 24_000, max_tokens=30)
-    return _small(plain, clean, plain.recipe.but(epochs=12), updates=1200, shard_size=12_000)
+    return with_back_translators(
+        plain, clean, plain.recipe.but(epochs=12), updates=1200, shard_size=12_000
+    )
 
 
 def _gpu() -> BackTranslationSetup:
     plain, clean = _on_wikipedia("gpu"), SeedCorpus(Dataset("wikipedia"), 1_000_000, max_tokens=50)
-    return _small(plain, clean, plain.recipe.but(epochs=20), updates=40_000)
+    return with_back_translators(plain, clean, plain.recipe.but(epochs=20), updates=40_000)
 
 
 def _paper() -> BackTranslationSetup:

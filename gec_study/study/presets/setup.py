@@ -1,6 +1,7 @@
 """What every preset holds."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 from warnings import warn
 
@@ -9,6 +10,7 @@ from gec_study.errors import GecStudyError, GecStudyWarning
 from gec_study.models.architecture import Architecture
 from gec_study.models.architectures import Transformer
 from gec_study.settings import Settings, hint
+from gec_study.steps.best_settings import BestOf
 from gec_study.steps.evaluate import Decode, Score
 from gec_study.steps.prepare import Vocabulary
 from gec_study.steps.train import PLAIN, Train
@@ -37,7 +39,10 @@ CPU_SENTENCES = 8600
 
 @dataclass(frozen=True, kw_only=True)
 class Setup(Settings):
-    """With `dev_sample`, checkpoints are chosen on so many sentences of `dev`; trials, on all."""
+    """With `dev_sample`, checkpoints are chosen on so many sentences of `dev`; trials, on all.
+
+    `decoding` holds the settings that `score` gives to `Decode`.
+    """
 
     train: Dataset
     dev: Dataset
@@ -46,6 +51,7 @@ class Setup(Settings):
     model: Architecture
     recipe: Recipe
     dev_sample: int | None = None
+    decoding: Mapping[str, Any] = field(default_factory=dict)
 
     def but(self, **changes: Any) -> Self:
         if "vocabulary" not in changes and changes.get("train", self.train) != self.train:
@@ -78,8 +84,16 @@ class Setup(Settings):
         )
 
     def score(self, model: Train) -> Score:
-        """Its score on dev, with a beam of 5, by that set's metric."""
-        return Score(Decode(model, self.dev))
+        """Its score on dev, by that set's metric."""
+        return Score(Decode(model, self.dev, **self.decoding))
+
+    def balanced(self, *edit_biases: float) -> Self:
+        """A copy in which each model decodes with the one of these that is best for it on dev."""
+        return self.but(decoding={**self.decoding, "edit_bias": BestOf(edit_biases)})
+
+    def following_the_score(self, sentences: int = 500) -> Self:
+        """A copy whose checkpoints and pruning go by the score on a sample of dev."""
+        return self.but(recipe=self.recipe.but(scored_sentences=sentences, choose_by="score"))
 
 
 def checked_size(preset: str, revision: int = REVISION) -> str:

@@ -1,0 +1,39 @@
+"""Which settings suit plain fine-tuning? The joint objective's baseline is tuned by this search."""
+
+from optuna.pruners import SuccessiveHalvingPruner
+
+from gec_study import Choice, Float, Score, Study, main, presets
+
+
+def define(preset: str) -> Study:
+    setup = presets.low_resource(preset).balanced(0, -0.5, 0.5, -1, 1).following_the_score()
+    own = setup.recipe
+
+    def trial(
+        learning_rate: float, dropout: float, edit_weight: float, source_dropout: float, seed: int
+    ) -> Score:
+        changes = {"dropout": dropout, "edit_weight": edit_weight, "source_dropout": source_dropout}
+        tuned = setup.but(recipe=own.but(learning_rate=learning_rate, **changes))
+        return tuned.score(tuned.corrector(seed))
+
+    space = {
+        "learning_rate": Float(4e-4, 8e-3, log=True),
+        "dropout": Choice([0, 0.1, 0.2]),
+        "edit_weight": Choice([1, 2, 3, 4]),
+        "source_dropout": Choice([0, 0.05]),
+    }
+    return Study(
+        "recipe",
+        trial,
+        space=space,
+        always_try=[{name: getattr(own, name) for name in space}],
+        trials={"practice": 2, "cpu": 8, "gpu": 20}[preset],
+        pruner=SuccessiveHalvingPruner(1, reduction_factor=3),
+        finalists=0,
+        pseudo_sample=1000,
+        gpus_per_trial=0.25 if preset == "gpu" else 1,
+    )
+
+
+if __name__ == "__main__":
+    main(define)
