@@ -71,7 +71,7 @@ def start_embedded(machine: NodeSize) -> None:
     services.start_api_server = lambda *_, **__: (None, None)
     ray_constants.ENABLE_RAY_CLUSTER = False  # in case the user imported Ray first
     # One machine needs no autoscaler, log forwarding or metrics, and each takes seconds to start.
-    node.Node.start_monitor = node.Node.start_log_monitor = lambda _: None  # type: ignore
+    node.Node.start_monitor = node.Node.start_log_monitor = lambda _: None
     utils.get_dashboard_dependency_error = lambda: ImportError("not wanted")
     ray.init(
         address="local",

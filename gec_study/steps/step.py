@@ -137,7 +137,7 @@ class Step(Settings, ABC):
         return self.settings()
 
     def dependencies(self) -> list["Step"]:
-        return [value for value in held_by(self, _INPUTS) if isinstance(value, Step)]
+        return list(self._held_steps)
 
     def datasets(self) -> list[Dataset]:
         return [value for value in held_by(self, _INPUTS) if not isinstance(value, Step)]
@@ -186,6 +186,10 @@ class Step(Settings, ABC):
         steps = [self, *(step for step in earlier if step.code_runs_later)]
         described = (step._description for step in steps)
         return [each for each in described if each.code or each.programs]
+
+    @cached_property
+    def _held_steps(self) -> list["Step"]:
+        return [value for value in held_by(self, _INPUTS) if isinstance(value, Step)]
 
     @cached_property
     def _description(self) -> Description:

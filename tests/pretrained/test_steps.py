@@ -120,7 +120,7 @@ def remove(folder, pattern):
     ("damage", "message"),
     [
         (shutil.rmtree, "is no folder, and Hugging Face gives no such model"),
-        (lambda f: transformers.BertConfig().save_pretrained(f), "bert model, which gec-study can"),
+        (lambda f: transformers.ViTConfig().save_pretrained(f), "vit model, which gec-study can"),
         (lambda f: edit_config(f, model_type="marian"), "marian model, which gec-study cannot"),
         (lambda f: remove(f, "config.json"), "has no config.json"),
         (lambda f: (f / "model.safetensors").rename(f / "pytorch_model.bin"), "loads no pickles"),

@@ -7,11 +7,22 @@ from gec_study.home.home import Home
 from gec_study.reports import contrast
 from gec_study.scoring import significance
 from gec_study.tracking import reader
+from tests.reports.conftest import log_awkward, log_comparison, log_search
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Other tests add runs to the shared one."""
+    (place := Home.at(tmp_path_factory.mktemp("leaderboard"))).open()
+    for log in (log_search, log_comparison, log_awkward):
+        log(place)
+    return place
 
 
 def test_runs_of_all_studies_are_ranked_with_the_intervals_and_tests_of_compare(
-    home, search, mixes
+    home,
 ):
+    search, mixes = (reader.read_study(name, home) for name in ("search", "mixes"))
     frame = leaderboard("practice-test", home.root)
     assert set(frame.study) == {"search", "mixes"} and len(frame) == 9
     assert frame.f05.is_monotonic_decreasing and list(frame["rank"]) == list(range(1, 10))
@@ -31,7 +42,8 @@ def test_runs_of_all_studies_are_ranked_with_the_intervals_and_tests_of_compare(
 
 def test_another_scorer_has_a_table_of_its_own(home):
     frame = leaderboard("practice-dev", home.root)
-    assert frame[frame.run == "rescored"][["table", "rank"]].to_numpy().tolist() == [[2, 1]]
+    (table,) = frame[frame.run == "rescored"].table
+    assert list(frame[frame.table == table].run) == ["rescored"]
     assert (frame.groupby("table").signature.nunique() == 1).all()
     assert "late" not in set(frame.run)  # one of its seeds has no score yet
 

@@ -1,6 +1,15 @@
 import pytest
 
-from gec_study import Dataset, Decode, LearntCombination, Outputs, Score
+from gec_study import (
+    BestOf,
+    Dataset,
+    Decode,
+    LearntCombination,
+    Outputs,
+    Score,
+    SyntheticErrors,
+    Tagger,
+)
 from gec_study.steps.analyse import Confidence, PseudoEdits
 from gec_study.steps.evaluate import Submission
 from gec_study.steps.step import upstream_first
@@ -23,6 +32,9 @@ def one_of_each_kind(minute, tmp_path_factory):
     submission = Submission(Decode(Outputs({Dataset(lines): lines}), Dataset(lines)))
     ends = [Score(output), submission, Confidence(model, minute.dev), recoded]
     cautious = output.but(threshold=0.5)
+    tagger = model.but(model=Tagger(tags=20)).vocabulary
+    ends += [tagger, SyntheticErrors(minute.clean, fit_to=minute.train)]
+    ends += [output.but(edit_bias=BestOf([0, -5]))]
     found = {}
     for step in upstream_first([*ends, PseudoEdits(pseudo, "plain"), combined, cautious]):
         found.setdefault(type(step).__name__, step)

@@ -36,6 +36,9 @@ PINNED = {
     "PseudoEdits": (1, "baed7c0b5810"),
     "FitCombination": (1, [33, 22.8534]),
     "ScoreEdits": (1, [20, 11.4189]),
+    "LabelVocabulary": (1, "c86e22988e81"),
+    "SyntheticErrors": (1, "67d80730419b"),
+    "ChooseSettings": (1, "9ab3ebe7756d"),
 }
 # In tests/pretrained/test_pinned_results.py.
 PINNED_ELSEWHERE = {"PretrainedFiles", "PromptCheckpoint"}
@@ -71,6 +74,9 @@ RESULTS = {
     "PseudoEdits": hashed("edit_pairs.csv"),
     "FitCombination": lambda folder, facts: [facts["edits"], size_of(folder / "classifier.json")],
     "ScoreEdits": lambda folder, facts: [facts["edits"], size_of(folder / EDITS)],
+    "LabelVocabulary": hashed("tags.json"),
+    "SyntheticErrors": hashed("pairs.jsonl"),
+    "ChooseSettings": hashed("tried_settings.json"),
 }
 
 

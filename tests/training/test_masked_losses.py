@@ -91,7 +91,12 @@ def test_an_objective_or_a_setting_that_does_not_suit_the_model_is_refused(minut
 
 def test_iterations_and_lengths_are_settings_of_decoding(minute, tmp_path, monkeypatch):
     asked, search = [], MaskedNetwork.search
-    monkeypatch.setattr(MaskedNetwork, "search", lambda *a: asked.append(a[2:]) or search(*a))
+
+    def noting(network, source, beams, iterations):
+        asked.append((beams, iterations))
+        return search(network, source, beams, iterations)
+
+    monkeypatch.setattr(MaskedNetwork, "search", noting)
     model = minute.corrector(1).but(model=CMLM(**vars(minute.model)), objective=MaskedLM())
     for iterations in (1, 3):
         Store(tmp_path).build(Decode(model, minute.dev, beam=2, iterations=iterations))
