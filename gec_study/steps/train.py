@@ -236,7 +236,8 @@ class Train(Step):
 
     def dependencies(self) -> list[Step]:
         held = held_by((self.init, self.model, self.objective), (Step,))
-        return [self.vocabulary, *self._pairs(), self._dev_pairs(), *held]
+        subwords = self.vocabulary.dependencies()  # those of a vocabulary that has labels
+        return [*subwords, self.vocabulary, *self._pairs(), self._dev_pairs(), *held]
 
     def _pairs(self) -> list[Step]:
         return [self._encoded(corpus) for corpus in self.corpora]

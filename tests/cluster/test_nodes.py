@@ -76,6 +76,7 @@ for ratio in (0.1, 0.2, 0.3):
 """
 
 
+@pytest.mark.long
 def test_trials_spread_over_nodes_and_outlive_one(
     host, add_node, start_study, tmp_path, tiny_study, statuses
 ):

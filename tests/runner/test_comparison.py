@@ -75,6 +75,7 @@ def test_a_condition_can_be_added_and_a_failed_shared_step_fails_only_its_own(
     assert more.runs["study"].info.status == "FAILED"
 
 
+@pytest.mark.slow
 def test_a_search_builds_the_shared_steps_of_each_point_as_it_is_proposed(
     run, done, minute, home, monkeypatch
 ):

@@ -108,6 +108,7 @@ def paused_worker(mark, driver):
     return psutil.Process(int(mark.read_text()))
 
 
+@pytest.mark.slow
 def test_a_killed_worker_and_a_stopped_driver_lose_nothing(command, unbroken, tmp_path, read_runs):
     for share in ("40%", "85%"):
         (tmp_path / f"pause-at-{share}").touch()

@@ -154,6 +154,7 @@ def test_a_threshold_search_decodes_once_and_its_runs_correct_as_scored(run, tmp
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_tagger_example_runs_and_its_winner_corrects(tmp_path):
     example = Path(__file__).parents[2] / "examples" / "tagger_thresholds.py"
     home = ["--home", tmp_path]
@@ -168,6 +169,7 @@ def test_the_tagger_example_runs_and_its_winner_corrects(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_published_outputs_get_their_official_score_and_tests_by_type(
     run, shared, tmp_path, monkeypatch
 ):

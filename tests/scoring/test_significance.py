@@ -45,6 +45,8 @@ def simulated(generator, seeds, deviation):
 @pytest.mark.parametrize(
     ("seeds", "deviation", "paired"), [(1, 0, False), (3, 0.01, False), (3, 0.01, True)]
 )
+@pytest.mark.slow
+@pytest.mark.long
 def test_with_no_true_difference_five_percent_are_rejected(seeds, deviation, paired):
     generator, rejected, covered, covered_alone = np.random.default_rng(0), 0, 0, 0
     for seed in range(SIMULATIONS):

@@ -54,6 +54,7 @@ def simulated(systems, gold_edits, seeds, generator):
 @pytest.mark.slow
 @pytest.mark.parametrize("seeds", [1, 3])
 @pytest.mark.parametrize("gold_edits", [1, 3, 10, 30, 100])
+@pytest.mark.long
 def test_intervals_of_rare_types_cover_the_true_difference(gold_edits, seeds):
     generator, coverage = np.random.default_rng(0), {}
     for name, systems in SYSTEMS.items():
