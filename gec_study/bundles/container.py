@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import re
 import stat
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from io import BufferedReader
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import cast
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
@@ -19,6 +20,7 @@ HASHES, WEIGHTS = "SHA256SUMS", "weights/"
 MOST_FILES = 50_000
 # In bytes, once unpacked. Weights are only hashed, a block at a time.
 LARGEST_FILE, MOST_BYTES, MOST_BYTES_OF_WEIGHTS = 2**27, 2**32, 2**37
+_ADDED_BY_MACOS = re.compile(r"^__MACOSX/|(^|/)\.DS_Store$")
 
 
 def write_zip(path: Path, files: Mapping[str, bytes | Path]) -> None:
@@ -29,19 +31,19 @@ def write_zip(path: Path, files: Mapping[str, bytes | Path]) -> None:
             else:
                 file.write(content, name, compresslevel=1)
         file.writestr(HASHES, "".join(f"{_hash(file, name)}  {name}\n" for name in sorted(files)))
-        _check_entries(file.infolist(), path)
+        _checked_entries(file.infolist(), path)
 
 
 class Bundle:
     def __init__(self, file: ZipFile, path: Path) -> None:
-        _check_entries(file.infolist(), path)
         self._file, self.path = file, path
-        self.names = {entry.filename for entry in file.infolist() if not entry.is_dir()}
+        self._entries = _checked_entries(file.infolist(), path)
+        self.names = set(self._entries)
 
     def read(self, name: str) -> bytes:
         if name not in self.names or name.startswith(WEIGHTS):
             raise GecStudyError(f"{self.path} has no {name}, so it is no whole bundle.")
-        with self._file.open(name) as file:
+        with self._file.open(self._entries[name]) as file:
             return file.read(LARGEST_FILE)  # a size in the zip's list may be false
 
     def text(self, name: str) -> str:
@@ -59,12 +61,14 @@ class Bundle:
         for name in sorted(self.names - {HASHES}):
             if name not in listed:
                 yield f"{name} is not listed in {HASHES}"
-            elif _hash(self._file, name) != listed[name]:
+            elif _hash(self._file, self._entries[name]) != listed[name]:
                 yield f"{name} does not have its hash in {HASHES}"
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Bundle]:
+    if path.is_dir():
+        raise GecStudyError(f"{path} is a folder. If it is an unpacked bundle, zip it again.")
     if not path.is_file():
         raise GecStudyError(f"There is no file {path}. Check the path.")
     try:
@@ -74,26 +78,32 @@ def opened(path: Path) -> Iterator[Bundle]:
         raise GecStudyError(f"{path} is no whole zip file ({error}). Get it again.") from None
 
 
-def _hash(file: ZipFile, name: str) -> str:
-    with file.open(name) as opened:
+def _hash(file: ZipFile, entry: str | ZipInfo) -> str:
+    with file.open(entry) as opened:
         return hashlib.file_digest(cast(BufferedReader, opened), "sha256").hexdigest()
 
 
-def _check_entries(entries: list[ZipInfo], path: Path) -> None:
+def _leaves(name: str) -> bool:
+    as_on_windows = PureWindowsPath(name)  # which takes both kinds of slash
+    return bool(as_on_windows.anchor) or ".." in as_on_windows.parts
+
+
+def _checked_entries(entries: list[ZipInfo], path: Path) -> dict[str, ZipInfo]:
+    """The files by their names in the bundle, also if it was unpacked and zipped again."""
+
     def refuse(reason: str) -> GecStudyError:
         return GecStudyError(f"{path} is refused as a bundle: {reason}.")
 
     if len(entries) > MOST_FILES:
         raise refuse(f"it has more than {MOST_FILES:,} files")
+    own = [e for e in entries if not e.is_dir() and not _ADDED_BY_MACOS.search(e.filename)]
+    tops = {"".join(entry.filename.partition("/")[:2]) for entry in own}
+    folder = tops.pop() if len(tops) == 1 else ""
     sizes: Counter[bool] = Counter()
     for entry in entries:
-        name, is_weights = entry.filename, entry.filename.startswith(WEIGHTS)
-        outside = PurePosixPath(name).is_absolute() or PureWindowsPath(name).anchor
-        if (
-            outside
-            or ".." in PureWindowsPath(name).parts
-            or stat.S_ISLNK(entry.external_attr >> 16)
-        ):
+        name, is_weights = entry.filename, entry.filename.startswith(folder + WEIGHTS)
+        is_link = stat.S_ISLNK(entry.external_attr >> 16)
+        if is_link or _leaves(name) or _leaves(name.removeprefix(folder)):
             raise refuse(f"{name!r} is a link, or a path that leaves its folder")
         if entry.flag_bits & 1 or entry.compress_type not in (0, ZIP_DEFLATED):
             raise refuse(f"{name!r} is encrypted, or compressed in an unusual way")
@@ -105,3 +115,4 @@ def _check_entries(entries: list[ZipInfo], path: Path) -> None:
         raise refuse(f"it unpacks to more than {limits}")
     if twice := [name for name, n in Counter(e.filename for e in entries).items() if n > 1]:
         raise refuse(f"it holds {twice[0]!r} twice")
+    return {entry.filename.removeprefix(folder): entry for entry in own}

@@ -137,6 +137,20 @@ def test_each_forged_figure_is_named_although_the_hashes_fit(folder, tmp_path):
         assert re.search(expected, printed), expected
 
 
+def test_one_that_was_unpacked_and_zipped_again_on_a_mac_has_the_same_files(folder, tmp_path):
+    files = files_of(folder / "good.zip")
+    with zipfile.ZipFile(tmp_path / "again.zip", "w") as file:
+        file.mkdir("good")
+        for name, content in (files | {"report/.DS_Store": b"0"}).items():
+            file.writestr(f"good/{name}", content)
+            file.writestr(f"__MACOSX/good/._{name}", b"0")
+    with container.opened(tmp_path / "again.zip") as bundle:
+        assert {name: bundle.read(name) for name in bundle.names} == files
+        assert not list(bundle.hash_faults())
+    with pytest.raises(GecStudyError, match="zip it again"):
+        run("verify", tmp_path)
+
+
 def test_an_edited_file_of_code_fails_by_its_hash(folder, tmp_path):
     path = forged(
         folder, tmp_path / "bad.zip", {"README": lambda text: text + b"."}, fit_hashes=False
@@ -145,7 +159,7 @@ def test_an_edited_file_of_code_fails_by_its_hash(folder, tmp_path):
         assert list(bundle.hash_faults()) == ["README.txt does not have its hash in SHA256SUMS"]
 
 
-@pytest.mark.parametrize("name", ["../a", "/a", "a/../../b", "..\\a", "C:a"])
+@pytest.mark.parametrize("name", ["../a", "/a", "a/../../b", "..\\a", "C:a", "a//b", "a/C:b"])
 def test_a_path_that_leaves_the_folder_is_refused(tmp_path, name):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as file:
         file.writestr(name, "")
