@@ -1,6 +1,7 @@
-"""Which settings suit plain fine-tuning? The joint objective's baseline is tuned by this search."""
+"""Which settings suit plain fine-tuning? The joint objective's baseline is tuned by this search.
 
-from optuna.pruners import SuccessiveHalvingPruner
+It does not prune: an early score is taken at no edit bias, which holds against a low edit weight.
+"""
 
 from gec_study import Choice, Float, Score, Study, main, presets
 
@@ -28,7 +29,6 @@ def define(preset: str) -> Study:
         space=space,
         always_try=[{name: getattr(own, name) for name in space}],
         trials={"practice": 2, "cpu": 8, "gpu": 20}[preset],
-        pruner=SuccessiveHalvingPruner(1, reduction_factor=3),
         finalists=0,
         pseudo_sample=1000,
         gpus_per_trial=0.25 if preset == "gpu" else 1,
