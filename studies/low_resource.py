@@ -3,6 +3,7 @@
 The `gpu` preset starts from Flan-T5-large instead, for one night on one card. It has never run.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from gec_study import Comparison, Pretrained, Score, SyntheticErrors, Tagger, ma
 
 # Each tagger, with its updates on synthetic errors and its peak rate.
 SHORT = Tagger(layers=3, width=128, feed_forward=256, tags=600), 4000, 3e-3
-LONG = Tagger(layers=4, width=192, feed_forward=384), 26_000, 2e-3
+LONG = Tagger(layers=4, width=192, feed_forward=384), 22_000, 2e-3
 TINY = Tagger(layers=2, width=64, feed_forward=128, tags=100), 150, 8e-3
 
 
@@ -19,7 +20,7 @@ def with_tagger(setup: Any, model: Tagger, updates: int, rate: float) -> Any:
     first = setup.pre_training.but(updates=updates, warmup=updates // 20, learning_rate=rate, **own)
     last = {"epochs": 3, "evaluations_per_epoch": 2, "averaged_checkpoints": 3}
     # So that no sentence is seen with the same errors twice.
-    times = max(round(updates / 9000), 1)
+    times = math.ceil(updates / 9000)
     return setup.but(
         model=model,
         vocabulary=setup.vocabulary.but(size=3 * setup.vocabulary.size),

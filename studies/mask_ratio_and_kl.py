@@ -18,11 +18,11 @@ PAPERS_BEST, MILD = (0.20, 0.5), (0.10, 0.1)
 def define(preset: str) -> Study:
     setup = presets.low_resource(preset) if preset in ("cpu", "gpu") else presets.cao(preset)
     trials, seeds, finalists, fresh_seeds = BUDGETS[preset]
-    if preset == "practice":  # too few trials to prune
-        setup, points, pruner = setup.balanced(0, -1, 1), [PAPERS_BEST], None
+    if preset == "practice":
+        setup, points = setup.balanced(0, -1, 1), [PAPERS_BEST]
     else:
         setup = setup.balanced(0, -0.5, 0.5, -1, 1).following_the_score()
-        points, pruner = [PAPERS_BEST, MILD], SuccessiveHalvingPruner(1, reduction_factor=3)
+        points = [PAPERS_BEST, MILD]
 
     def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:
         return setup.score(setup.corrector(seed, JointARNAR(mask_ratio, kl_weight)))
@@ -37,7 +37,7 @@ def define(preset: str) -> Study:
         space={"mask_ratio": Float(0.10, 0.35), "kl_weight": Float(0.0, 1.2)},
         always_try=[{"mask_ratio": ratio, "kl_weight": weight} for ratio, weight in points],
         trials=trials,
-        pruner=pruner,
+        pruner=SuccessiveHalvingPruner(1, reduction_factor=3) if trials >= 20 else None,
         seeds=seeds,
         finalists=finalists,
         fresh_seeds=fresh_seeds,
