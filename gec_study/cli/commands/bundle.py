@@ -113,7 +113,7 @@ def _verified(file: Path, gold: list[list[Path]]) -> "Verification":
         say(f"Differs: {difference}.")
     for reason, names in found.unchecked.items():
         more = f", and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
-        say(f"Not checked: {'; '.join(names[:MOST_NAMED])}{more}, because {reason}.")
+        say(f"Not checked: {'; '.join(names[:MOST_NAMED])}{more}, because {reason.rstrip('.')}.")
     return found
 
 
