@@ -112,6 +112,7 @@ def test_own_metric(user):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_own_network_corrects_and_is_logged_without_its_file(user):
     run_and_remove(user, "own_network")
     program = """

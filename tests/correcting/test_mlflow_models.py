@@ -148,6 +148,7 @@ def test_a_served_model_corrects_over_loopback(call, home):
 
 
 @pytest.mark.cluster
+@pytest.mark.long
 def test_a_study_logs_its_winner_to_a_server_that_then_hands_it_out(
     call, home, studies, tmp_path, monkeypatch
 ):

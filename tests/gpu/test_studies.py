@@ -27,6 +27,7 @@ def study(on_card, tmp_path_factory):
     return home, on_card(STUDY, "--home", home, *options, gib=0.5), runs_in(home)
 
 
+@pytest.mark.long
 def test_a_process_that_lost_its_gpu_fails_no_later_trial(study):
     _, printed, runs = study
     assert "device-side assert" in runs["bad index"].data.tags["gec.failure"]
@@ -34,6 +35,7 @@ def test_a_process_that_lost_its_gpu_fails_no_later_trial(study):
     assert sum("device-side" in run.data.tags.get("gec.failure", "") for run in runs.values()) == 1
 
 
+@pytest.mark.long
 def test_a_trial_that_runs_out_of_memory_fails_only_with_a_gpu_to_itself(study):
     _, printed, runs = study
     assert runs["needs a whole card"].info.status == "FINISHED"
@@ -41,6 +43,7 @@ def test_a_trial_that_runs_out_of_memory_fails_only_with_a_gpu_to_itself(study):
     assert printed.count("goes on with 100% of a GPU") == 2
 
 
+@pytest.mark.long
 def test_system_metrics_have_mlflows_own_names(study):
     metrics = study[2]["none"].data.metrics
     assert metrics["system/gpu_0_utilization_percentage"] == 50

@@ -124,6 +124,7 @@ def test_a_comparison_of_systems_is_tested_costed_and_can_correct(run, home, tmp
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_threshold_search_decodes_once_and_its_runs_correct_as_scored(run, tmp_path):
     from gec_study import presets
 
