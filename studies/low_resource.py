@@ -11,7 +11,7 @@ from gec_study import Comparison, Pretrained, Score, SyntheticErrors, Tagger, ma
 
 # Each tagger, with its updates on synthetic errors and its peak rate.
 SHORT = Tagger(layers=3, width=128, feed_forward=256, tags=600), 4000, 3e-3
-LONG = Tagger(layers=4, width=192, feed_forward=384), 22_000, 2e-3
+LONG = Tagger(layers=4, width=192, feed_forward=384), 15_000, 2e-3
 TINY = Tagger(layers=2, width=64, feed_forward=128, tags=100), 150, 8e-3
 
 
