@@ -143,6 +143,12 @@ class Dataset:
         return found
 
     @property
+    def is_part(self) -> bool:
+        """Whether it, or a set that was joined into it, is a sample or a side of a hold-out."""
+        origin = (self.in_words() or self).origin
+        return any(isinstance(part, Selection) for part in parts_of(origin))
+
+    @property
     def is_split_here(self) -> bool:
         """Whether some of its sentences come from essays that gec-study splits."""
         parts = (part for origin in self.origins for part in parts_of(origin))

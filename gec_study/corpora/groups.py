@@ -29,8 +29,8 @@ def published_groups(name: str, sentences: int) -> tuple[str, ...]:
 
 
 def explain_groups(name: str, labels: Iterable[str]) -> list[str]:
-    """For a caption. `name` may be that of a sample."""
-    if not (has_published_groups(name.partition("[")[0]) and set(labels) <= _BEA_LEVELS.keys()):
+    """For a caption."""
+    if not (has_published_groups(name) and set(labels) <= _BEA_LEVELS.keys()):
         return []
     return [
         "A, B and C are beginner, intermediate and advanced learners by the CEFR, and N are native "

@@ -22,7 +22,7 @@ from gec_study.errors import GecStudyError
 from gec_study.home.journal import JOURNAL
 from gec_study.home.state_files import read_state
 from gec_study.inputs.record import read_json_lines
-from gec_study.scoring.caveats import of_set_name
+from gec_study.scoring.caveats import with_caveats
 from gec_study.scoring.scores import Scores
 from gec_study.steps.damage import MANIFEST, damaged_progress, list_files, read_manifest
 from gec_study.steps.locks import is_held
@@ -138,7 +138,12 @@ def _add_best_update(folder: Path) -> None:
 
 def current_scores(scores: Scores) -> Scores:
     groups = scores.groups or published_groups(scores.gold, len(scores.sentences))
-    return replace(scores, groups=groups).marked(*of_set_name(scores.gold))
+    return replace(scores, groups=groups).marked(*_caveats_of_set(scores.gold))
+
+
+def _caveats_of_set(name: str) -> list[str]:
+    """The first signatures did not say that only a part of a set was scored. Its name did."""
+    return ["sample"] if re.search(r"\[(sample|held-out|without) \d+\]", name) else []
 
 
 def record_of_old_run(
@@ -171,6 +176,8 @@ def record_of_old_run(
         )
         title = metric.upper() if metric in ("gleu", "green") else metric
         record[f"measure/{split}"] = [title, metric] if counts[0] is None else []
+        caveats = _caveats_of_set(tags.get(f"gold/{split}", ""))
+        record[f"signature/{split}"] = with_caveats(tags.get(f"signature/{split}", ""), caveats)
         typed = (key.rpartition("/")[2] for key in metrics if key.startswith(f"{split}/tp/"))
         record.setdefault(f"types/{split}", list(typed))
         if counts == [0, 0]:

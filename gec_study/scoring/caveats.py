@@ -4,7 +4,6 @@ They never keep two scores from being averaged or tested against each other: one
 where another does not.
 """
 
-import re
 from collections.abc import Iterable
 
 CAVEATS = {
@@ -35,11 +34,6 @@ def without_caveats(signature: str) -> str:
 def with_caveats(signature: str, names: Iterable[str]) -> str:
     every = sorted({*caveats_in(signature), *names})
     return without_caveats(signature) + (_PART + ",".join(every) if every else "")
-
-
-def of_set_name(name: str) -> list[str]:
-    """From the name that `Dataset` gives a part of a set, which stored scores have too."""
-    return ["sample"] if re.search(r"\[(sample|held-out|without) \d+\]", name) else []
 
 
 def explain(signature: str) -> str:

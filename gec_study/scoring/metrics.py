@@ -13,7 +13,7 @@ from gec_study.corpora.tokens import cut_to_unit, untokenised_share
 from gec_study.errors import GecStudyError, GecStudyWarning
 from gec_study.scoring.bootstrap import with_resamples
 from gec_study.scoring.built_in import as_metric
-from gec_study.scoring.caveats import of_set_name, with_caveats
+from gec_study.scoring.caveats import with_caveats
 from gec_study.scoring.fit import check_fit
 from gec_study.scoring.metric import Metric, first_texts
 from gec_study.scoring.outputs import essays_of, is_tokenised_here
@@ -105,7 +105,7 @@ def _device_for(scorer: Metric, device: str) -> str:
 
 
 def _caveats_of_gold(gold: Dataset, scorer: Metric) -> list[str]:
-    caveats = of_set_name(gold.name) + scorer.caveats(gold) + ["split"] * gold.is_split_here
+    caveats = ["sample"] * gold.is_part + scorer.caveats(gold) + ["split"] * gold.is_split_here
     is_published = gold.name in NAMED_SETS and gold.official and not gold.synthetic
     if is_published and scorer.metric_name != gold.metric:
         caveats.append("metric")

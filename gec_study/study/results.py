@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, Protocol
 
 from gec_study.combining.learning import Trust
-from gec_study.scoring.caveats import caveats_in, of_set_name, with_caveats, without_caveats
+from gec_study.scoring.caveats import caveats_in, without_caveats
 from gec_study.scoring.scores import Counts, Measure, Scores
 from gec_study.study.budgets import Stage
 from gec_study.study.criteria import Criteria
@@ -50,7 +50,7 @@ class Basis:
     @property
     def caveats(self) -> dict[str, str]:
         """Why the score cannot stand beside published ones, by name."""
-        return caveats_in(with_caveats(self.signature, of_set_name(self.gold)))
+        return caveats_in(self.signature)
 
     def __str__(self) -> str:
         return f"{self.gold} ({self.gold_hash[:8]}), {self.signature}"

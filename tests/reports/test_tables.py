@@ -6,6 +6,7 @@ import pytest
 from gec_study import results_frame
 from gec_study.cli.printing import print_table
 from gec_study.corpora.groups import explain_groups
+from gec_study.corpora.named.by_name import whole_name
 from gec_study.reports.analyses import (
     corrections,
     cost,
@@ -205,7 +206,7 @@ def test_what_a_study_cannot_show_is_said(search):
 
 
 def test_captions_explain_levels_and_bold():
-    assert "native" in explain_groups("bea-dev[sample 9]", "ABN")[0]
+    assert "native" in explain_groups(whole_name("bea-dev[sample 9]"), "ABN")[0]
     assert explain_groups("essays.m2", "ABN") == []
     row = {("A", "F"): points([0.1]), ("B", "F"): points([0.2])}
     assert "same name" in Table("t", "T", [row], systems_in="groups").typeset_notes[0]

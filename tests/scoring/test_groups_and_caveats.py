@@ -10,7 +10,7 @@ from gec_study.cli.main import app
 from gec_study.corpora.corpus import Sentence
 from gec_study.corpora.formats.m2 import format_m2
 from gec_study.corpora.lines import read_lines, write_lines, write_text
-from gec_study.home.migration import current_scores
+from gec_study.home.migration import current_scores, record_of_old_run
 from gec_study.scoring.groups import scores_by_group
 from gec_study.scoring.scores import ScoredSentence, Scores
 from gec_study.scoring.significance import compare, compare_by_group
@@ -98,8 +98,18 @@ def test_stored_bea_dev_scores_have_their_levels():
 def test_a_stored_sample_says_so_and_still_equals_its_tracked_basis():
     stored = current_scores(Scores.from_json(format_1_json("bea-dev[sample 5]", 5)))
     assert stored.signature == "m2|unit:word|not-comparable:sample"
-    tracked = Basis("bea-dev[sample 5]", "x", "m2", "m2|unit:word")
+    tags = {"metric/dev": "m2", "gold/dev": "bea-dev[sample 5]", "signature/dev": "m2|unit:word"}
+    tracked = Basis(
+        "bea-dev[sample 5]", "x", "m2", record_of_old_run(tags, {}, {})["signature/dev"]
+    )
     assert {tracked} == {Basis.of(stored)} and list(tracked.caveats) == ["sample"]
+
+
+def test_a_part_of_a_set_is_known_by_how_it_was_made(path):
+    whole = Dataset(path, name="mine[sample 2]")
+    assert "sample" not in score(OUTPUT, whole, "m2").caveats
+    for part in (whole.sample(1), *whole.hold_out(1), whole + whole.sample(1)):
+        assert "sample" in score(part.load().sources, part, "m2").caveats
 
 
 def test_a_seed_that_loops_is_still_compared_with_the_others(path):

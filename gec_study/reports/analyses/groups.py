@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 
 from gec_study.corpora.groups import explain_groups
+from gec_study.corpora.named.by_name import whole_name
 from gec_study.reports import contrast, style
 from gec_study.reports.analyses.overview import SEEDS_NOTE
 from gec_study.reports.exhibits import Exhibit, Number, Plot, Row, Table, points
@@ -37,7 +38,7 @@ def by_group(study: StudyResults) -> Iterator[Exhibit]:
         name = f"groups-{split.replace('/', '-')}"
         seeded = all(len(runs[each]) > 1 for each in found)
         noise = "the spread over seeds" + ("" if seeded else " only where there are several")
-        notes += explain_groups(systems[0].basis(split).gold, labels)
+        notes += explain_groups(whole_name(systems[0].basis(split).gold), labels)
         notes.append(
             f"Each score has its 95% interval, which counts the choice of sentences, and {noise}."
         )
