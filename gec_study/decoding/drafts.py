@@ -47,10 +47,8 @@ def draft_search(
     outputs = [_Output(source, _cap(model, source)) for source in sources]
     search = partial(_search, device=device, longest_draft=longest_draft)
     if _share_passes(model, sources):
-        with torch.no_grad():
-            rows: Any = model.begin_drafts(
-                Sentences.of(sources, device), max(o.cap for o in outputs)
-            )
+        steps = max(output.cap for output in outputs)
+        rows: Any = model.begin_drafts(Sentences.of(sources, device), steps)
         search(outputs, rows.read_rows)
     else:
         for output in outputs:
