@@ -21,7 +21,8 @@ def define(preset: str) -> Study:
     if preset == "practice":
         setup, points = setup.balanced(0, -1, 1), [PAPERS_BEST]
     else:
-        setup = setup.balanced(0, -0.5, 0.5, -1, 1).following_the_score()
+        # The joint objective's best checkpoint is seldom its last, and 500 sentences can miss it.
+        setup = setup.balanced(0, -0.5, 0.5, -1, 1).following_the_score(2000)
         points = [PAPERS_BEST, MILD]
 
     def trial(mask_ratio: float, kl_weight: float, seed: int) -> Score:

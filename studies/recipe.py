@@ -7,7 +7,7 @@ from gec_study import Choice, Float, Score, Study, main, presets
 
 
 def define(preset: str) -> Study:
-    setup = presets.low_resource(preset).balanced(0, -0.5, 0.5, -1, 1).following_the_score()
+    setup = presets.low_resource(preset).balanced(0, -0.5, 0.5, -1, 1).following_the_score(2000)
     own = setup.recipe
 
     def trial(

@@ -1,6 +1,6 @@
 import pytest
 
-from gec_study import Comparison, Decode, GecStudyError, presets
+from gec_study import Comparison, Dataset, Decode, GecStudyError, presets
 from gec_study.cli.running import beside_other_revisions
 from gec_study.errors import GecStudyWarning
 from gec_study.home.home import Home
@@ -61,3 +61,11 @@ def test_another_revision_runs_beside_the_stored_one(minute, tmp_path):
     home.journal("idea").begin(first, home.store)
     assert beside_other_revisions(first, home).name == "idea"
     assert beside_other_revisions(second, home).name == "idea-revision-2"
+
+
+def test_a_training_scores_as_many_sentences_as_were_asked_for():
+    plain = presets.low_resource("cpu")
+    tuned = plain.following_the_score(2000).corrector(1)
+    assert plain.corrector(1).dev == Dataset("bea-dev").sample(1000)
+    assert tuned.dev == Dataset("bea-dev").sample(2000)
+    assert tuned.init == plain.corrector(1).init

@@ -28,7 +28,7 @@ class LowResourceSetup(Setup):
         tuned = super().corrector(seed, objective).but(keep_unchanged=self.keep_unchanged)
         if not self.noise:
             return tuned
-        first = super().corrector(seed).but(data=self.noise, recipe=self.pre_training)
+        first = Setup.corrector(self.but(recipe=self.pre_training), seed).but(data=self.noise)
         return tuned.but(init=first)
 
     def with_back_translation(

@@ -73,9 +73,10 @@ class Setup(Settings):
 
     def corrector(self, seed: int, objective: Objective = PLAIN) -> Train:
         """A corrector trained from scratch on the real pairs."""
+        sentences = self.dev_sample and max(self.dev_sample, self.recipe.scored_sentences)
         return Train(
             data=self.train,
-            dev=self.dev.sample(self.dev_sample) if self.dev_sample else self.dev,
+            dev=self.dev.sample(sentences) if sentences else self.dev,
             vocabulary=self.vocabulary,
             model=self.model,
             recipe=self.recipe,
