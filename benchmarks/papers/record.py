@@ -1,0 +1,93 @@
+"""Adds the finished runs of both papers' `cpu` studies in a home to the stored ones."""
+
+import csv
+import json
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks.papers.runs import RUNS, Run, as_counts, read_runs
+from gec_study import Dataset, Score, Store
+from gec_study.steps.analyse import EDIT_PAIRS
+from gec_study.steps.best_settings import best_settings, read_tried
+from gec_study.steps.evaluate import read_scores
+from gec_study.study import entry
+from gec_study.study.evaluation import evaluate
+from studies import back_translation, mask_ratio_and_kl
+
+TEST = Dataset("conll-2014")
+# The winner of the search.
+JOINT = {"mask_ratio": 0.1, "kl_weight": 0.1}
+
+
+def planned() -> Iterator[tuple[str, str, int, entry.Run]]:
+    """Each run's paper, condition, seed and steps."""
+    search, comparison = mask_ratio_and_kl.define("cpu"), back_translation.define("cpu")
+    sides: dict[str, Any] = {"plain": search.baseline, "joint": partial(search.trial, **JOINT)}
+    fresh_seeds = search.repeated(search.trial_entry("winner", JOINT)).runs
+    papers: list[tuple[str, dict[str, Callable[..., Score]], Any]] = [
+        ("Cao et al.", sides, fresh_seeds),
+        ("Koyama et al.", dict(comparison.conditions), comparison.seed_list),
+    ]
+    for paper, conditions, seeds in papers:
+        for name, trial in conditions.items():
+            for seed in seeds:
+                yield (
+                    paper,
+                    name,
+                    seed,
+                    evaluate(trial(seed=seed), [TEST], comparison.pseudo_sample),
+                )
+
+
+def measure(run: entry.Run, store: Store) -> Run:
+    """It decodes the test set once more, with no edit bias."""
+    assert run.dev.output.choice is not None
+    tried = read_tried(store.path(run.dev.output.choice))
+    balanced = run.dev.output.but(data=TEST)
+    outputs = {"balanced": balanced, "unbiased": balanced.but(edit_bias=0)}
+    by_type = read_scores(store.path(run.dev)).by_type()
+    before = run.steps.get(f"{entry.BEFORE_FINE_TUNING}/{entry.DEV}")
+    pseudo = [step for name, step in run.steps.items() if name.startswith("pseudo/")]
+    return {
+        **best_settings(tried),
+        "dev": {
+            f"{row['settings']['edit_bias']:g}": [
+                round(row[n], 5) for n in ("precision", "recall", "score")
+            ]
+            for row in tried
+        },
+        "dev_before_fine_tuning": before and store.manifest(before)["facts"]["value"],
+        "dev_by_type": {name: [c.tp, c.fp, c.fn] for name, c in by_type.items()},
+        "pseudo_edits": [_edits_by_type(store.path(step)) for step in pseudo if store.has(step)],
+        **{name: as_counts(read_scores(store.build(Score(o)))) for name, o in outputs.items()},
+    }
+
+
+def _edits_by_type(folder: Path) -> dict[str, list[int]]:
+    rows = csv.DictReader((folder / EDIT_PAIRS).read_text(encoding="utf-8").splitlines())
+    return {row["error_type"]: [int(row["tokens"]), int(row["types"])] for row in rows}
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("home", type=Path)
+    parser.add_argument("--out", type=Path, default=RUNS, help="runs in it are skipped")
+    asked = parser.parse_args()
+    store = Store(asked.home / "steps")
+    known = {(run["paper"], run["condition"], run["seed"]) for run in read_runs(asked.out)}
+    for paper, name, seed, run in planned():
+        scores = (step for step in run.steps.values() if step.scored_output)
+        if (paper, name, seed) in known or not run.dev.output.choice:
+            continue
+        if all(map(store.has, scores)):
+            row = {"paper": paper, "condition": name, "seed": seed} | measure(run, store)
+            with asked.out.open("a") as file:
+                print(json.dumps(row, separators=(",", ":")), file=file)
+            print(f"Added {name}, seed {seed}.")
+
+
+if __name__ == "__main__":
+    main()

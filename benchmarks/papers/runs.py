@@ -1,0 +1,34 @@
+"""The stored runs of the two papers' `cpu` studies. They hold counts of edits, and no text."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence, Scores
+
+RUNS = Path(__file__).with_name("runs.jsonl")
+Run = dict[str, Any]
+
+
+def read_runs(path: Path = RUNS) -> list[Run]:
+    return list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
+
+
+def as_counts(scores: Scores) -> dict[str, Any]:
+    """What a test of significance needs: each sentence's counts, and how they were scored."""
+    counts = [sentence.counts for sentence in scores.sentences]
+    names = {n: getattr(scores, n) for n in ("metric", "signature", "gold", "gold_identity")}
+    return names | {v: " ".join(str(getattr(c, v)) for c in counts) for v in ("tp", "fp", "fn")}
+
+
+def as_scores(stored: dict[str, Any]) -> Scores:
+    names = dict(stored)
+    tp, fp, fn = (map(int, names.pop(verdict).split()) for verdict in ("tp", "fp", "fn"))
+    counts = list(map(Counts, tp, fp, fn))
+    sentences = tuple(map(_sentence_with, counts))
+    return Scores(**names, value=sum(counts, Counts()).f(), beta=0.5, sentences=sentences)
+
+
+def _sentence_with(counts: Counts) -> ScoredSentence:
+    verdicts: list[Any] = ["tp"] * counts.tp + ["fp"] * counts.fp + ["fn"] * counts.fn
+    return ScoredSentence("", "", edits=tuple(JudgedEdit(v, 0, 0, "", "") for v in verdicts))
