@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.papers.runs import RUNS, Run, as_counts, read_runs
+from benchmarks.papers.runs import NO_BIAS, RUNS, Run, as_counts, precision_recall_f, read_runs
 from gec_study import Dataset, Score, Store
 from gec_study.steps.analyse import EDIT_PAIRS
 from gec_study.steps.best_settings import best_settings, read_tried
@@ -44,25 +44,27 @@ def planned() -> Iterator[tuple[str, str, int, entry.Run]]:
 
 def measure(run: entry.Run, store: Store) -> Run:
     """It decodes the test set once more, with no edit bias."""
-    assert run.dev.output.choice is not None
-    tried = read_tried(store.path(run.dev.output.choice))
-    balanced = run.dev.output.but(data=TEST)
-    outputs = {"balanced": balanced, "unbiased": balanced.but(edit_bias=0)}
-    by_type = read_scores(store.path(run.dev)).by_type()
+    dev, chosen = read_scores(store.path(run.dev)), run.dev.output.but(data=TEST)
+    if choice := run.dev.output.choice:
+        tried = read_tried(store.path(choice))
+        bias = f"{best_settings(tried)['edit_bias']:g}"
+        on_dev = {
+            f"{row['settings']['edit_bias']:g}": [row[n] for n in ("precision", "recall", "score")]
+            for row in tried
+        }
+        outputs = {NO_BIAS: chosen.but(edit_bias=0)} | {bias: chosen}
+    else:
+        bias = "each member's"
+        on_dev, outputs = {bias: precision_recall_f(dev)}, {bias: chosen}
     before = run.steps.get(f"{entry.BEFORE_FINE_TUNING}/{entry.DEV}")
     pseudo = [step for name, step in run.steps.items() if name.startswith("pseudo/")]
     return {
-        **best_settings(tried),
-        "dev": {
-            f"{row['settings']['edit_bias']:g}": [
-                round(row[n], 5) for n in ("precision", "recall", "score")
-            ]
-            for row in tried
-        },
+        "edit_bias": bias,
+        "dev": {name: [round(value, 5) for value in row] for name, row in on_dev.items()},
         "dev_before_fine_tuning": before and store.manifest(before)["facts"]["value"],
-        "dev_by_type": {name: [c.tp, c.fp, c.fn] for name, c in by_type.items()},
+        "dev_by_type": {name: [c.tp, c.fp, c.fn] for name, c in dev.by_type().items()},
         "pseudo_edits": [_edits_by_type(store.path(step)) for step in pseudo if store.has(step)],
-        **{name: as_counts(read_scores(store.build(Score(o)))) for name, o in outputs.items()},
+        "test": {n: as_counts(read_scores(store.build(Score(o)))) for n, o in outputs.items()},
     }
 
 
@@ -80,9 +82,7 @@ def main() -> None:
     known = {(run["paper"], run["condition"], run["seed"]) for run in read_runs(asked.out)}
     for paper, name, seed, run in planned():
         scores = (step for step in run.steps.values() if step.scored_output)
-        if (paper, name, seed) in known or not run.dev.output.choice:
-            continue
-        if all(map(store.has, scores)):
+        if (paper, name, seed) not in known and all(map(store.has, scores)):
             row = {"paper": paper, "condition": name, "seed": seed} | measure(run, store)
             with asked.out.open("a") as file:
                 print(json.dumps(row, separators=(",", ":")), file=file)

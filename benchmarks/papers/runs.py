@@ -7,11 +7,17 @@ from typing import Any
 from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence, Scores
 
 RUNS = Path(__file__).with_name("runs.jsonl")
+# A run's `dev` and `test` are by edit bias, and its `edit_bias` is the one that dev chose.
 Run = dict[str, Any]
+NO_BIAS = "0"
 
 
 def read_runs(path: Path = RUNS) -> list[Run]:
     return list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
+
+
+def precision_recall_f(scores: Scores) -> list[float]:
+    return [scores.overall()[name] for name in ("precision", "recall", "f")]
 
 
 def as_counts(scores: Scores) -> dict[str, Any]:

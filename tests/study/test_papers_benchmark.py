@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from benchmarks.papers.__main__ import pseudo_edits
 from benchmarks.papers.record import planned
 from benchmarks.papers.runs import as_counts, as_scores, read_runs
 from gec_study import Dataset, score
@@ -30,3 +31,12 @@ def test_each_stored_run_is_one_that_the_study_files_define():
     stored = [(run["paper"], run["condition"], run["seed"]) for run in read_runs()]
     assert stored and len(set(stored)) == len(stored)
     assert set(stored) <= {each[:3] for each in planned()}
+
+
+def test_a_share_of_the_pseudo_edits_is_of_the_overall_count_in_all_seeds():
+    def run(**tokens):
+        return {"pseudo_edits": [{name: [count, 1] for name, count in tokens.items()}]}
+
+    runs = {1: run(overall=10, PUNCT=4, ADJ=6), 2: run(overall=30, PUNCT=6, ADJ=24)}
+    _, line = pseudo_edits({"CNN": runs, "none": {1: {"pseudo_edits": []}}})
+    assert line.startswith("CNN | 40 | 25.0% | 0.0%")
