@@ -13,8 +13,8 @@ COMBINATIONS = [
     ("Transformer", "Transformer"),
     ("CNN", "CNN"),
 ]
-# Seed sentences, updates on the pseudo data, and epochs of a reverse model.
-SIZES = {"cpu": (100_000, 4000, 6), "gpu": (1_000_000, 30_000, 20)}
+# Seed sentences, updates on the pseudo data, epochs of a reverse model, and those of a corrector.
+SIZES = {"cpu": (100_000, 4000, 6, 18), "gpu": (1_000_000, 30_000, 20, 18)}
 
 
 def define(preset: str) -> Comparison:
@@ -51,7 +51,7 @@ def define(preset: str) -> Comparison:
         }
         return Score(Decode(Vote(correctors, at_least=2, annotator=annotator), setup.dev))
 
-    # On two cores the two doubled architectures would take another three hours.
+    # On two cores the two doubled architectures would take hours more.
     combinations = COMBINATIONS[:4] if preset == "cpu" else COMBINATIONS
     beyond_the_paper: dict[str, Callable[[int], Score]] = {
         "rules": rules,

@@ -32,9 +32,12 @@ class LowResourceSetup(Setup):
         return tuned.but(init=first)
 
     def with_back_translation(
-        self, sentences: int, updates: int, reverse_epochs: int
+        self, sentences: int, updates: int, reverse_epochs: int, epochs: int
     ) -> BackTranslationSetup:
-        """Its recipe, with back-translated pairs in the place of its noise."""
+        """Its recipe, with back-translated pairs in the place of its noise.
+
+        Every corrector trains on the real pairs for `epochs`, at the rate of pre-training.
+        """
         plain = Setup(**{each.name: getattr(self, each.name) for each in fields(Setup)})
         reverse = self.recipe.but(
             epochs=reverse_epochs, learning_rate=self.pre_training.learning_rate, edit_weight=1
@@ -42,8 +45,8 @@ class LowResourceSetup(Setup):
         clean = self.noise[0].clean.but(sentences=sentences)
         made = with_back_translators(plain, clean, reverse, updates, shard_size=25_000)
         first = self.pre_training.but(updates=updates, warmup=updates // 20)
-        from_nothing = self.recipe.but(learning_rate=self.pre_training.learning_rate)
-        return made.but(pre_training=first, recipe=from_nothing)
+        real = self.recipe.but(epochs=epochs, learning_rate=self.pre_training.learning_rate)
+        return made.but(pre_training=first, recipe=real, fine_tuning=real)
 
 
 def low_resource(preset: str) -> LowResourceSetup:
