@@ -16,7 +16,12 @@ PAPERS_BEST, MILD = (0.20, 0.5), (0.10, 0.1)
 
 
 def define(preset: str) -> Study:
-    setup = presets.low_resource(preset) if preset in ("cpu", "gpu") else presets.cao(preset)
+    # The joint objective learns more slowly, so a short training would count against it.
+    setup = (
+        presets.low_resource(preset).trained_longer(epochs=18)
+        if preset in ("cpu", "gpu")
+        else presets.cao(preset)
+    )
     trials, seeds, finalists, fresh_seeds = BUDGETS[preset]
     if preset == "practice":
         setup, points = setup.balanced(0, -1, 1), [PAPERS_BEST]

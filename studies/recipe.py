@@ -7,7 +7,8 @@ from gec_study import Choice, Float, Score, Study, main, presets
 
 
 def define(preset: str) -> Study:
-    setup = presets.low_resource(preset).balanced(0, -0.5, 0.5, -1, 1).following_the_score(2000)
+    setup = presets.low_resource(preset).trained_longer(epochs=2 if preset == "practice" else 18)
+    setup = setup.balanced(0, -0.5, 0.5, -1, 1).following_the_score(2000)
     own = setup.recipe
 
     def trial(
@@ -18,7 +19,7 @@ def define(preset: str) -> Study:
         return tuned.score(tuned.corrector(seed))
 
     space = {
-        "learning_rate": Float(4e-4, 8e-3, log=True),
+        "learning_rate": Float(own.learning_rate / 4, own.learning_rate * 2, log=True),
         "dropout": Choice([0, 0.1, 0.2]),
         "edit_weight": Choice([1, 2, 3, 4]),
         "source_dropout": Choice([0, 0.05]),

@@ -1,6 +1,7 @@
 """The strongest recipes that we know for training from nothing. All of these values are ours."""
 
 from dataclasses import dataclass, fields
+from typing import Self
 
 from gec_study.corpora.dataset import Dataset
 from gec_study.errors import GecStudyError
@@ -31,21 +32,21 @@ class LowResourceSetup(Setup):
         first = Setup.corrector(self.but(recipe=self.pre_training), seed).but(data=self.noise)
         return tuned.but(init=first)
 
+    def trained_longer(self, epochs: int) -> Self:
+        """It trains on the real pairs for `epochs`, at the rate of pre-training."""
+        rate = self.pre_training.learning_rate
+        return self.but(recipe=self.recipe.but(epochs=epochs, learning_rate=rate))
+
     def with_back_translation(
         self, sentences: int, updates: int, reverse_epochs: int, epochs: int
     ) -> BackTranslationSetup:
-        """Its recipe, with back-translated pairs in the place of its noise.
-
-        Every corrector trains on the real pairs for `epochs`, at the rate of pre-training.
-        """
+        """`trained_longer`, with back-translated pairs in the place of its noise."""
         plain = Setup(**{each.name: getattr(self, each.name) for each in fields(Setup)})
-        reverse = self.recipe.but(
-            epochs=reverse_epochs, learning_rate=self.pre_training.learning_rate, edit_weight=1
-        )
+        reverse = self.trained_longer(reverse_epochs).recipe.but(edit_weight=1)
         clean = self.noise[0].clean.but(sentences=sentences)
         made = with_back_translators(plain, clean, reverse, updates, shard_size=25_000)
         first = self.pre_training.but(updates=updates, warmup=updates // 20)
-        real = self.recipe.but(epochs=epochs, learning_rate=self.pre_training.learning_rate)
+        real = self.trained_longer(epochs).recipe
         return made.but(pre_training=first, recipe=real, fine_tuning=real)
 
 
