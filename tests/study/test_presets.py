@@ -69,3 +69,10 @@ def test_a_training_scores_as_many_sentences_as_were_asked_for():
     assert plain.corrector(1).dev == Dataset("bea-dev").sample(1000)
     assert tuned.dev == Dataset("bea-dev").sample(2000)
     assert tuned.init == plain.corrector(1).init
+
+
+def test_a_longer_training_starts_from_the_same_pre_trained_model():
+    short = presets.low_resource("cpu")
+    longer = short.trained_longer(epochs=18).corrector(1)
+    assert (longer.recipe.epochs, longer.recipe.learning_rate) == (18, 5e-3)
+    assert longer.init == short.corrector(1).init
