@@ -11,7 +11,10 @@ from gec_study.reports.contrast import with_holm
 from gec_study.scoring.scores import Counts, Scores
 from gec_study.scoring.significance import compare
 
-BASELINES = {"Cao et al.": ["plain"], "Koyama et al.": ["none, equal updates", "none", "rules"]}
+BASELINES = {
+    "Cao et al.": ["plain, tuned", "plain"],
+    "Koyama et al.": ["none, equal updates", "none", "rules"],
+}
 TYPES = ("PUNCT", "OTHER", "DET", "PREP", "VERB:TENSE", "SPELL", "ORTH", "NOUN:NUM", "VERB:SVA")
 Conditions = dict[str, dict[int, Run]]
 
@@ -92,7 +95,7 @@ def pseudo_edits(conditions: Conditions) -> Iterator[str]:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=Path, default=RUNS)
+    parser.add_argument("--runs", type=Path, default=RUNS, help="their folder")
     papers: dict[str, Conditions] = defaultdict(lambda: defaultdict(dict))
     for run in read_runs(parser.parse_args().runs):
         papers[run["paper"]][run["condition"]][run["seed"]] = run

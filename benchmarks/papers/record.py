@@ -1,31 +1,48 @@
 """Adds the finished runs of both papers' `cpu` studies in a home to the stored ones."""
 
 import csv
-import json
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.papers.runs import NO_BIAS, RUNS, Run, as_counts, precision_recall_f, read_runs
+from benchmarks.papers.runs import (
+    NO_BIAS,
+    RUNS,
+    Run,
+    add_run,
+    as_counts,
+    precision_recall_f,
+    read_runs,
+)
 from gec_study import Dataset, Score, Store
 from gec_study.steps.analyse import EDIT_PAIRS
 from gec_study.steps.best_settings import best_settings, read_tried
 from gec_study.steps.evaluate import read_scores
 from gec_study.study import entry
 from gec_study.study.evaluation import evaluate
-from studies import back_translation, mask_ratio_and_kl
+from studies import back_translation, mask_ratio_and_kl, recipe
 
 TEST = Dataset("conll-2014")
-# The winner of the search.
+# The winners of the two searches.
 JOINT = {"mask_ratio": 0.1, "kl_weight": 0.1}
+PLAIN = {
+    "learning_rate": 0.0014251996630101952,
+    "dropout": 0.1,
+    "edit_weight": 3,
+    "source_dropout": 0.05,
+}
 
 
 def planned() -> Iterator[tuple[str, str, int, entry.Run]]:
     """Each run's paper, condition, seed and steps."""
     search, comparison = mask_ratio_and_kl.define("cpu"), back_translation.define("cpu")
-    sides: dict[str, Any] = {"plain": search.baseline, "joint": partial(search.trial, **JOINT)}
+    sides: dict[str, Any] = {
+        "plain, tuned": partial(recipe.define("cpu").trial, **PLAIN),
+        "plain": search.baseline,
+        "joint": partial(search.trial, **JOINT),
+    }
     fresh_seeds = search.repeated(search.trial_entry("winner", JOINT)).runs
     papers: list[tuple[str, dict[str, Callable[..., Score]], Any]] = [
         ("Cao et al.", sides, fresh_seeds),
@@ -76,7 +93,7 @@ def _edits_by_type(folder: Path) -> dict[str, list[int]]:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("home", type=Path)
-    parser.add_argument("--out", type=Path, default=RUNS, help="runs in it are skipped")
+    parser.add_argument("--out", type=Path, default=RUNS, help="a folder; runs in it are skipped")
     asked = parser.parse_args()
     store = Store(asked.home / "steps")
     known = {(run["paper"], run["condition"], run["seed"]) for run in read_runs(asked.out)}
@@ -84,8 +101,7 @@ def main() -> None:
         scores = (step for step in run.steps.values() if step.scored_output)
         if (paper, name, seed) not in known and all(map(store.has, scores)):
             row = {"paper": paper, "condition": name, "seed": seed} | measure(run, store)
-            with asked.out.open("a") as file:
-                print(json.dumps(row, separators=(",", ":")), file=file)
+            add_run(row, asked.out)
             print(f"Added {name}, seed {seed}.")
 
 

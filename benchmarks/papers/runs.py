@@ -6,14 +6,22 @@ from typing import Any
 
 from gec_study.scoring.scores import Counts, JudgedEdit, ScoredSentence, Scores
 
-RUNS = Path(__file__).with_name("runs.jsonl")
+RUNS = Path(__file__).parent
+FILES = {"Cao et al.": "cao.jsonl", "Koyama et al.": "koyama.jsonl"}
 # A run's `dev` and `test` are by edit bias, and its `edit_bias` is the one that dev chose.
 Run = dict[str, Any]
 NO_BIAS = "0"
 
 
-def read_runs(path: Path = RUNS) -> list[Run]:
-    return list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
+def read_runs(folder: Path = RUNS) -> list[Run]:
+    files = (folder / name for name in FILES.values() if (folder / name).exists())
+    return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+
+
+def add_run(run: Run, folder: Path = RUNS) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / FILES[run["paper"]]).open("a") as file:
+        print(json.dumps(run, separators=(",", ":")), file=file)
 
 
 def precision_recall_f(scores: Scores) -> list[float]:
